@@ -1,0 +1,6 @@
+//! The root of the shared library: functions over the caller's memory, with no allocator, libc or global (Q4).
+//! src/native/library.ts declares the same symbols.
+
+comptime {
+    _ = @import("ready_queue_exports.zig");
+}

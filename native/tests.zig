@@ -1,0 +1,5 @@
+//! The root of `zig build test`.
+
+test {
+    _ = @import("ready_queue_exports.zig");
+}
