@@ -1,5 +1,5 @@
 //! The root of `zig build test`.
 
 test {
-    _ = @import("ready_queue_exports.zig");
+    _ = @import("testing/explorer_test.zig");
 }
