@@ -3,4 +3,6 @@
 
 comptime {
     _ = @import("ready_queue_exports.zig");
+    _ = @import("channel_exports.zig");
+    _ = @import("pool_exports.zig");
 }

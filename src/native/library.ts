@@ -10,6 +10,16 @@ const symbols = {
   queue_wake: { args: ["ptr", "u32", "u32", "i32", "i32"], returns: "i32" },
   queue_announce_sleep: { args: ["ptr", "u32", "u32"], returns: "i32" },
   queue_end_sleep: { args: ["ptr", "u32", "u32"], returns: "i32" },
+  channel_send_number: { args: ["ptr", "u32", "u32", "ptr", "u32", "f64"], returns: "i32" },
+  channel_send_bytes: { args: ["ptr", "u32", "u32", "ptr", "u32", "ptr", "u32"], returns: "i32" },
+  channel_close: { args: ["ptr", "u32", "u32", "ptr", "u32"], returns: "i32" },
+  channel_ring: { args: ["ptr", "u32", "u32", "ptr", "u32"], returns: "i32" },
+  channel_probe: { args: ["ptr", "u32", "u32", "u32"], returns: "i32" },
+  channel_announce_blocked: { args: ["ptr", "u32", "u32", "ptr"], returns: "i32" },
+  channel_receive: { args: ["ptr", "u32", "u32", "ptr", "ptr", "u32"], returns: "i32" },
+  channel_peek: { args: ["ptr", "u32", "u32", "u32"], returns: "i32" },
+  channel_listen: { args: ["ptr", "u32", "u32", "u32", "u32", "u32"], returns: "i32" },
+  pool_call: { args: ["ptr", "u32", "ptr", "u32", "ptr", "u32", "u32", "u32", "ptr", "u32"], returns: "i32" },
 } as const satisfies Record<string, FFIFunction>;
 
 /** The functions of the Zig library. */

@@ -1,0 +1,326 @@
+//! A job's way through a pool. pool_layout.zig has its states. Each function is one native call, which `terminate()`
+//! never cuts short, so a Worker's death finds every job in one of those states (Q6). All are lock-free.
+//!
+//! Every swap of a job's state both acquires and releases, which hands the job's other fields to its next holder.
+//! Those fields are read and written relaxed.
+
+const cell_heap = @import("cell_heap.zig");
+const layout = @import("pool_layout.zig");
+const pool_seats = @import("pool_seats.zig");
+
+const Error = pool_seats.Error;
+const Job = layout.Job;
+const State = layout.State;
+const none = cell_heap.none;
+
+pub const Polled = enum {
+    nothing,
+    signal,
+    /// The desk describes a job that now runs here. If its bytes did not fit the target, `readArguments` gets them.
+    job,
+    /// The desk describes a done job, which has been freed.
+    result,
+    /// The next result has `desk.length` bytes, more than the target. It stays in the inbox.
+    result_too_long,
+};
+
+pub const Cancelled = enum { dropped, running, done };
+
+pub fn Jobs(comptime Atomics: type) type {
+    return struct {
+        const Seats = pool_seats.Seats(Atomics);
+
+        /// Queues a job with the desk's name, ticket and form, and leaves its cell and serial on the desk.
+        /// True if an idle Worker was woken for it.
+        pub inline fn submit(seats: Seats, bytes: []const u8) Error!bool {
+            const desk = seats.desk;
+            _ = try seats.heap.checkView();
+            try seats.own.deque.reserve(seats.heap);
+            const cell = try seats.heap.takeChain(1);
+            const job = try seats.jobAt(cell);
+            Atomics.store(u32, &job.chain, none, .monotonic);
+            setBytes(seats, job, bytes) catch |err| {
+                try seats.heap.freeChain(cell);
+                return err;
+            };
+            Atomics.store(u64, &job.name, desk.name, .monotonic);
+            Atomics.store(u32, &job.ticket, desk.ticket, .monotonic);
+            Atomics.store(u32, &job.form, desk.form, .monotonic);
+            const serial: u31 = @truncate(Atomics.load(u32, &seats.own.serial, .monotonic) +% 1);
+            Atomics.store(u32, &seats.own.serial, serial, .monotonic);
+            // Relaxed: the push releases it. A sweep that sees it sooner has no business with it.
+            Atomics.store(u64, &job.state, @bitCast(State{ .serial = serial, .submitter = seats.own_index }), .monotonic);
+            Seats.count(seats.own, .submitted);
+            try seats.own.deque.push(seats.heap, cell);
+            desk.cell = cell;
+            desk.serial = serial;
+            return seats.offerWork();
+        }
+
+        /// The next thing for this thread to do. Results come before new jobs, since they end work that has begun.
+        pub inline fn poll(seats: Seats, wants_job: bool, target: []u8) Error!Polled {
+            if (seats.own_index != layout.owner_seat) seats.wakeSelf();
+            if (seats.takeSignal()) return .signal;
+            const collected = try collect(seats, seats.own, target);
+            if (collected != .nothing or !wants_job) return collected;
+            return if (try take(seats, target)) .job else .nothing;
+        }
+
+        /// Runner. Copies the arguments that were too long for `poll`.
+        pub fn readArguments(seats: Seats, cell: u32, target: []u8) Error!void {
+            const job = try runningHere(seats, cell);
+            if (!try takeBytes(seats, job, target)) return error.Corrupt;
+        }
+
+        /// Runner. Replaces the arguments with the result and the desk's form, and sends the job back.
+        pub inline fn finish(seats: Seats, cell: u32, bytes: []const u8) Error!void {
+            const job = try runningHere(seats, cell);
+            try setBytes(seats, job, bytes);
+            Atomics.store(u32, &job.form, seats.desk.form, .monotonic);
+            if (!try sendBack(seats, cell, job, .unless_doomed)) return error.Dismissed;
+            Seats.count(seats.own, .finished);
+        }
+
+        /// Runner.
+        pub inline fn isCancelled(seats: Seats, cell: u32) Error!bool {
+            return stateOf(try seats.jobAt(cell)).cancelled;
+        }
+
+        /// Submitter, before it has collected the job. Only a `.dropped` job will never reach its inbox.
+        pub fn cancel(seats: Seats, cell: u32, serial: u32) Error!Cancelled {
+            _ = try seats.heap.checkView();
+            const job = try seats.jobAt(cell);
+            while (true) {
+                const state = stateOf(job);
+                if (!isJob(state, seats.own_index, serial) or state.phase == .dropped) return error.Corrupt;
+                if (state.phase == .done) return .done;
+                var next = state;
+                if (state.phase == .queued) next.phase = .dropped else next.cancelled = true;
+                if (!swapState(job, state, next)) continue;
+                if (state.phase == .running) {
+                    try seats.signal(state.runner);
+                    return .running;
+                }
+                Seats.count(seats.own, .dropped);
+                try freeDropped(seats);
+                return .dropped;
+            }
+        }
+
+        /// Owner. If that job still runs, makes sure that it never finishes, and returns its Worker's seat (P5).
+        pub fn doom(seats: Seats, cell: u32, submitter: u32, serial: u32) Error!?u32 {
+            _ = try seats.heap.checkView();
+            const job = try seats.jobAt(cell);
+            while (true) {
+                const state = stateOf(job);
+                if (!isJob(state, submitter, serial) or state.phase != .running) return null;
+                var next = state;
+                next.doomed = true;
+                if (swapState(job, state, next)) return state.runner;
+            }
+        }
+
+        /// Owner, once `shut` is true. Fails the jobs that ran on a dead Worker, and cancels those it submitted (P6).
+        /// Stops after each of the latter that still runs elsewhere, and returns its cell, with its serial on the desk:
+        /// call again with that as `after`. Returns `none` at the end.
+        pub fn sweep(seats: Seats, dead_index: u32, after: u32) Error!u32 {
+            if (dead_index == layout.owner_seat) return error.Corrupt;
+            const dead = try seats.at(dead_index);
+            const used = try seats.heap.checkView();
+            var cell = after;
+            while (cell < used) {
+                cell += 1;
+                if (try sweepCell(seats, dead_index, cell)) return cell;
+            }
+            // Every job in this inbox is now an orphan, which `collect` frees. The next Worker frees any that come later.
+            if (try collect(seats, dead, &.{}) != .nothing) return error.Corrupt;
+            _ = seats.setBell(dead, .awake);
+            return none;
+        }
+
+        /// Sums the counters onto the desk. Later stages are read first, so that they rarely run ahead of earlier ones.
+        pub fn total(seats: Seats) void {
+            for ([_]layout.Counter{ .stolen, .finished, .taken, .dropped, .submitted }) |counter| {
+                var sum: u64 = 0;
+                for (seats.all) |*seat| sum +%= Atomics.load(u64, &seat.counters[@backingInt(counter)], .monotonic);
+                seats.desk.totals[@backingInt(counter)] = @floatFromInt(sum);
+            }
+        }
+
+        /// True if the cell holds a job that the dead Worker submitted and another one runs.
+        fn sweepCell(seats: Seats, dead_index: u32, cell: u32) Error!bool {
+            const job = try seats.jobAt(cell);
+            var state = stateOf(job);
+            while (state.is_job and state.submitter == dead_index and !state.orphaned and state.phase != .dropped) {
+                var next = state;
+                next.orphaned = true;
+                next.cancelled = true;
+                if (state.phase == .queued) next.phase = .dropped;
+                if (!swapState(job, state, next)) {
+                    state = stateOf(job);
+                    continue;
+                }
+                if (state.phase == .queued) Seats.count(&seats.all[dead_index], .dropped);
+                if (state.phase == .running and state.runner != dead_index) {
+                    try seats.signal(state.runner);
+                    seats.desk.serial = state.serial;
+                    return true;
+                }
+                break;
+            }
+            if (state.is_job and state.phase == .running and state.runner == dead_index) {
+                try setBytes(seats, job, &.{});
+                Atomics.store(u32, &job.form, layout.form_crashed, .monotonic);
+                _ = try sendBack(seats, cell, job, .even_if_doomed);
+                Seats.count(&seats.all[dead_index], .finished);
+            }
+            return false;
+        }
+
+        inline fn sendBack(seats: Seats, cell: u32, job: *Job, when: enum { unless_doomed, even_if_doomed }) Error!bool {
+            while (true) {
+                const state = stateOf(job);
+                if (state.doomed and when == .unless_doomed) return false;
+                var next = state;
+                next.phase = .done;
+                if (!swapState(job, state, next)) continue;
+                if (state.orphaned) try free(seats, cell, job) else try seats.deliver(state.submitter, cell, job);
+                return true;
+            }
+        }
+
+        /// Takes a job and marks it as running here (P4): this seat's newest, or another Worker's oldest, or the owner's.
+        inline fn take(seats: Seats, target: []u8) Error!bool {
+            _ = try seats.heap.checkView();
+            const count: u32 = @intCast(seats.all.len);
+            var index: u32 = seats.own_index;
+            var workers_left = count - 1;
+            while (true) {
+                const deque = &seats.all[index].deque;
+                const cell = if (index == seats.own_index) try deque.pop(seats.heap) else try deque.steal(seats.heap);
+                if (cell != none) {
+                    if (!try claim(seats, cell, target)) continue;
+                    if (index != seats.own_index and index != layout.owner_seat) Seats.count(seats.own, .stolen);
+                    return true;
+                }
+                if (index == layout.owner_seat) return false;
+                workers_left -= 1;
+                index = if (workers_left == 0) layout.owner_seat else if (index + 1 == count) 1 else index + 1;
+            }
+        }
+
+        /// False if the job had been dropped.
+        inline fn claim(seats: Seats, cell: u32, target: []u8) Error!bool {
+            const job = try seats.jobAt(cell);
+            while (true) {
+                const state = stateOf(job);
+                if (!state.is_job) return error.Corrupt;
+                if (state.phase == .dropped) {
+                    try free(seats, cell, job);
+                    return false;
+                }
+                if (state.phase != .queued) return error.Corrupt;
+                var next = state;
+                next.phase = .running;
+                next.runner = seats.own_index;
+                if (!swapState(job, state, next)) continue;
+                Seats.count(seats.own, .taken);
+                describe(seats.desk, cell, job, state.serial, state.submitter);
+                _ = try takeBytes(seats, job, target);
+                return true;
+            }
+        }
+
+        inline fn collect(seats: Seats, seat: *Seats.Seat, target: []u8) Error!Polled {
+            while (true) {
+                const cell = try seats.oldestDone(seat);
+                if (cell == none) return .nothing;
+                const job = try seats.jobAt(cell);
+                const state = stateOf(job);
+                if (!state.is_job or state.phase != .done) return error.Corrupt;
+                if (!state.orphaned) {
+                    describe(seats.desk, cell, job, state.serial, state.runner);
+                    if (!try takeBytes(seats, job, target)) return .result_too_long;
+                }
+                Seats.removeOldestDone(seat, job);
+                try free(seats, cell, job);
+                if (!state.orphaned) return .result;
+            }
+        }
+
+        /// Frees the dropped jobs at the bottom of this seat's deque, which spares them the wait for a Worker.
+        fn freeDropped(seats: Seats) Error!void {
+            while (true) {
+                const cell = try seats.own.deque.newest(seats.heap);
+                if (cell == none) return;
+                const job = try seats.jobAt(cell);
+                if (stateOf(job).phase != .dropped or try seats.own.deque.pop(seats.heap) != cell) return;
+                try free(seats, cell, job);
+            }
+        }
+
+        inline fn describe(desk: *layout.Desk, cell: u32, job: *Job, serial: u32, peer: u32) void {
+            desk.cell = cell;
+            desk.serial = serial;
+            desk.peer = peer;
+            desk.name = Atomics.load(u64, &job.name, .monotonic);
+            desk.ticket = Atomics.load(u32, &job.ticket, .monotonic);
+            desk.form = Atomics.load(u32, &job.form, .monotonic);
+        }
+
+        /// After `StaleView` or `OutOfCells`, the job is as it was.
+        inline fn setBytes(seats: Seats, job: *Job, bytes: []const u8) Error!void {
+            const chain = if (bytes.len > layout.inline_bytes) try seats.heap.write(bytes) else none;
+            if (chain == none) @memcpy(job.data[0..bytes.len], bytes);
+            try replaceChain(seats, job, chain);
+            Atomics.store(u32, &job.length, @intCast(bytes.len), .monotonic);
+        }
+
+        /// Moves the job's bytes to `target`, and puts their length on the desk. False if they do not fit.
+        inline fn takeBytes(seats: Seats, job: *Job, target: []u8) Error!bool {
+            const length = Atomics.load(u32, &job.length, .monotonic);
+            if (length / cell_heap.data_bytes >= seats.heap.cell_count) return error.Corrupt;
+            seats.desk.length = length;
+            if (length > target.len) return false;
+            if (length <= layout.inline_bytes) {
+                @memcpy(target[0..length], job.data[0..length]);
+            } else {
+                try seats.heap.read(Atomics.load(u32, &job.chain, .monotonic), target[0..length]);
+                try replaceChain(seats, job, none);
+            }
+            return true;
+        }
+
+        inline fn replaceChain(seats: Seats, job: *Job, chain: u32) Error!void {
+            const old = Atomics.load(u32, &job.chain, .monotonic);
+            if (old == chain) return;
+            Atomics.store(u32, &job.chain, chain, .monotonic);
+            try seats.heap.freeChain(old);
+        }
+
+        inline fn free(seats: Seats, cell: u32, job: *Job) Error!void {
+            Atomics.store(u64, &job.state, 0, .monotonic);
+            Atomics.store(u32, &job.next, Atomics.load(u32, &job.chain, .monotonic), .monotonic);
+            try seats.heap.freeChain(cell);
+        }
+
+        inline fn runningHere(seats: Seats, cell: u32) Error!*Job {
+            const job = try seats.jobAt(cell);
+            const state = stateOf(job);
+            if (!state.is_job or state.phase != .running or state.runner != seats.own_index) return error.Corrupt;
+            return job;
+        }
+
+        inline fn isJob(state: State, submitter: u32, serial: u32) bool {
+            return state.is_job and state.submitter == submitter and state.serial == serial;
+        }
+
+        inline fn stateOf(job: *Job) State {
+            return @bitCast(Atomics.load(u64, &job.state, .acquire));
+        }
+
+        inline fn swapState(job: *Job, old: State, new: State) bool {
+            return Atomics.compareAndSwap(u64, &job.state, @bitCast(old), @bitCast(new), .acq_rel, .monotonic) == null;
+        }
+    };
+}

@@ -1,0 +1,134 @@
+import { CELL_BYTES, CellMemory, createCellMemory, LANDING_BYTES, landing } from "./cell-memory.ts";
+import { native } from "./library.ts";
+
+// From native/channel.zig and native/channel_exports.zig.
+export const MAX_CAPACITY = 2 ** 24;
+/** The index in `words` on which senders sleep while the channel is full. */
+export const ROOM_WORD = 2;
+const HEADER_CELLS = 3;
+const ENTRY_BYTES = 8;
+
+/** What a send answers. Only `sendBytes` answers `NoMemory`. */
+export const Sent = { Yes: 0, Full: 1, Closed: 2, NoMemory: 3 } as const;
+export const Peeked = { Empty: 0, Value: 1, Closed: 2 } as const;
+const RECEIVED_NUMBER = 2;
+const RECEIVED_TOO_LONG = 4;
+const NOTIFY_SENDERS = 8;
+
+export function createChannelMemory(capacity: number): SharedArrayBuffer {
+  const entries = 2 ** (32 - Math.clz32(capacity));
+  return createCellMemory(HEADER_CELLS + Math.ceil((entries * ENTRY_BYTES) / CELL_BYTES));
+}
+
+/** One thread's calls into a channel. Nothing here waits. The algorithm is in native/channel.zig. */
+export class ChannelMemory extends CellMemory {
+  readonly capacity: number;
+  /** Called by this thread's receives and closes that end a sleep, after other threads have been notified. */
+  onRoom: (() => void) | null = null;
+  private readonly native = native();
+  private readonly landing = landing();
+
+  /** `table` is the receiving thread's slot table. */
+  constructor(memory: SharedArrayBuffer, table: SharedArrayBuffer, capacity: number) {
+    super(memory, table);
+    this.capacity = capacity;
+  }
+
+  sendNumber(value: number): number {
+    const { address, cells, capacity, tableAddress, tableBytes } = this;
+    const status = this.native.channel_send_number(address, cells, capacity, tableAddress, tableBytes, value);
+    return status === Sent.Yes ? status : this.afterSend(status);
+  }
+
+  sendBytes(bytes: Uint8Array, length: number): number {
+    const { address, capacity, tableAddress, tableBytes } = this;
+    for (;;) {
+      const status = this.native.channel_send_bytes(
+        address,
+        this.cells,
+        capacity,
+        tableAddress,
+        tableBytes,
+        bytes,
+        length,
+      );
+      if (status >= 0) return this.afterSend(status);
+      if (!this.recover(status, length)) return Sent.NoMemory;
+    }
+  }
+
+  close(): void {
+    this.afterSend(
+      this.native.channel_close(this.address, this.cells, this.capacity, this.tableAddress, this.tableBytes),
+    );
+    this.notifySenders();
+  }
+
+  /** What a send would answer. While that is `Full`, it spins for up to `looks` more looks. */
+  probe(looks: number): number {
+    return this.checked(this.native.channel_probe(this.address, this.cells, this.capacity, looks));
+  }
+
+  /** The value of the room word to sleep on, or undefined if the channel is no longer full (Q5). */
+  announceBlocked(): number | undefined {
+    const { detail, detailAddress } = this.landing;
+    const isFull = this.checked(
+      this.native.channel_announce_blocked(this.address, this.cells, this.capacity, detailAddress),
+    );
+    return isFull ? (detail[0] as number) | 0 : undefined;
+  }
+
+  /** Receiver. What lies behind the next `skipped` values, which it must already have seen. */
+  peek(skipped: number): number {
+    return this.checked(this.native.channel_peek(this.address, this.cells, this.capacity, skipped));
+  }
+
+  /** Receiver. As `peek`, after asking the next sender to wake a slot. */
+  listen(skipped: number, slot: number, generation: number): number {
+    return this.checked(this.native.channel_listen(this.address, this.cells, this.capacity, skipped, slot, generation));
+  }
+
+  /** Receiver, after `peek` has found a value. */
+  receive(decode: (bytes: Uint8Array, offset: number, length: number) => unknown): unknown {
+    const { address, capacity, landing } = this;
+    let target = landing.bytes;
+    let status = this.native.channel_receive(
+      address,
+      this.cells,
+      capacity,
+      landing.detailAddress,
+      landing.address,
+      LANDING_BYTES,
+    );
+    if (status === RECEIVED_NUMBER) return landing.detail[0];
+
+    while (status < 0 || status === RECEIVED_TOO_LONG) {
+      if (status < 0) this.recover(status, 0);
+      else target = Buffer.allocUnsafeSlow(landing.detail[0] as number);
+      status = this.native.channel_receive(address, this.cells, capacity, landing.detailAddress, target, target.length);
+    }
+    const detail = landing.detail[0] as number;
+    if (status & NOTIFY_SENDERS) this.notifySenders();
+    return (status & ~NOTIFY_SENDERS) === RECEIVED_NUMBER ? detail : decode(target, 0, detail);
+  }
+
+  notifySenders(): void {
+    Atomics.notify(this.words, ROOM_WORD);
+    this.onRoom?.();
+  }
+
+  private afterSend(first: number): number {
+    let status = this.checked(first);
+    if (status <= Sent.Closed) return status;
+    while (status !== Sent.Yes && this.followUp(status >> 2)) {
+      status = this.native.channel_ring(this.address, this.cells, this.capacity, this.tableAddress, this.tableBytes);
+    }
+    return Sent.Yes;
+  }
+
+  /** For the calls that touch no cell, whose only error is corruption. */
+  private checked(status: number): number {
+    if (status < 0) this.recover(status, 0);
+    return status;
+  }
+}

@@ -1,0 +1,273 @@
+import { type Pointer, ptr } from "bun:ffi";
+import { CELL_BYTES, CellMemory, createCellMemory, LANDING_BYTES, landing } from "./cell-memory.ts";
+import { native } from "./library.ts";
+
+// From native/pool_layout.zig, native/pool_jobs.zig and native/pool_exports.zig.
+export const OWNER_SEAT = 0;
+export const MAX_WORKERS = 1024;
+/** The form of a job whose Worker died. The other forms are the caller's to define. */
+export const FORM_CRASHED = 0;
+/** How a Worker waits: with no room for a job, with room beside those in progress, or with none in progress. */
+export const Mood = { Full: 2, HasRoom: 3, Idle: 4 } as const;
+export const Polled = { Nothing: 0, Signal: 1, Job: 2, Result: 3 } as const;
+const RESULT_TOO_LONG = 4;
+export const Cancelled = { Dropped: 0, Running: 1, Done: 2 } as const;
+
+const SUBMIT = 0;
+const POLL = 1;
+const READ_ARGUMENTS = 2;
+const FINISH = 3;
+const IS_CANCELLED = 4;
+const CANCEL = 5;
+const SIGNAL = 6;
+const SPIN = 7;
+const ANNOUNCE_SLEEP = 8;
+const LISTEN = 9;
+const RING = 10;
+const DOOM = 11;
+const SHUT = 12;
+const SWEEP = 13;
+const REOPEN = 14;
+const TOTAL = 15;
+const DISMISSED = -4;
+
+// The desk, in 32-bit words and then in doubles.
+const PEER = 5;
+const CELL = 3;
+const SERIAL = 4;
+const TICKET = 6;
+const FORM = 7;
+const LENGTH = 8;
+const FOLLOWUP = 9;
+const NOTIFY_COUNT = 10;
+const NOTIFY = 24;
+const NAME = 6;
+const TOTALS = 7;
+const DESK_BYTES = (NOTIFY + MAX_WORKERS + 4) * Uint32Array.BYTES_PER_ELEMENT;
+
+const HEADER_CELLS = 2;
+const CELLS_PER_SEAT = 4;
+const WORDS_PER_CELL = CELL_BYTES / Int32Array.BYTES_PER_ELEMENT;
+/** In 32-bit words: the owner's doorbell, as a slot and a generation, and its signal. */
+export const DOORBELL_WORD = 0;
+export const OWNER_SIGNAL_WORD = HEADER_CELLS * WORDS_PER_CELL;
+
+/** What `submit` answers. */
+export const Submitted = { Queued: 0, WokeIdleWorker: 1, NoMemory: -1 } as const;
+
+/** A thread's place in a pool. It is plain data, which a Worker is sent at its start. */
+export interface SeatHandle {
+  readonly memory: SharedArrayBuffer;
+  /** The owner's slot table. */
+  readonly table: SharedArrayBuffer;
+  readonly size: number;
+  readonly seat: number;
+  readonly epoch: number;
+}
+
+export function createPoolMemory(size: number): SharedArrayBuffer {
+  return createCellMemory(HEADER_CELLS + (size + 1) * CELLS_PER_SEAT);
+}
+
+/**
+ * One thread's calls into a pool. Nothing here suspends. The getters describe the job of the last `submit` or `poll`.
+ * The algorithms are in native/pool_jobs.zig and native/pool_seats.zig.
+ */
+export class PoolMemory extends CellMemory {
+  readonly seat: number;
+  /** The arguments or the result that the last `poll` found, until the thread's next native receive of any kind. */
+  bytes: Uint8Array;
+  private readonly native = native();
+  private readonly landing = landing();
+  private readonly desk = new Int32Array(new ArrayBuffer(DESK_BYTES));
+  private readonly deskDoubles = new Float64Array(this.desk.buffer);
+  private readonly deskAddress: Pointer = ptr(this.desk);
+
+  constructor({ memory, table, size, seat, epoch }: SeatHandle) {
+    super(memory, table);
+    this.seat = seat;
+    this.bytes = this.landing.bytes;
+    this.desk.set([size + 1, seat, epoch]);
+  }
+
+  get cell(): number {
+    return this.desk[CELL] as number;
+  }
+
+  get serial(): number {
+    return this.desk[SERIAL] as number;
+  }
+
+  /** The seat that submitted a job, or that ran a result's job. */
+  get peer(): number {
+    return this.desk[PEER] as number;
+  }
+
+  get ticket(): number {
+    return this.desk[TICKET] as number;
+  }
+
+  get form(): number {
+    return this.desk[FORM] as number;
+  }
+
+  get length(): number {
+    return this.desk[LENGTH] as number;
+  }
+
+  get name(): number {
+    return this.deskDoubles[NAME] as number;
+  }
+
+  submit(name: number, ticket: number, form: number, bytes: Uint8Array, length: number): number {
+    this.deskDoubles[NAME] = name;
+    this.desk[TICKET] = ticket;
+    this.desk[FORM] = form;
+    return this.call(SUBMIT, 0, 0, bytes, length);
+  }
+
+  /** A job comes back already marked as running here, and a result already freed. */
+  poll(wantsJob: boolean): number {
+    this.bytes = this.landing.bytes;
+    let polled = this.call(POLL, wantsJob ? 1 : 0, 0, this.bytes, LANDING_BYTES);
+    if (polled < Polled.Job || this.length <= LANDING_BYTES) return polled;
+    while (polled === RESULT_TOO_LONG) {
+      this.bytes = Buffer.allocUnsafeSlow(this.length);
+      polled = this.call(POLL, 0, 0, this.bytes, this.length);
+    }
+    if (polled === Polled.Job) {
+      this.bytes = Buffer.allocUnsafeSlow(this.length);
+      this.call(READ_ARGUMENTS, this.cell, 0, this.bytes, this.length);
+    }
+    return polled;
+  }
+
+  /** False if the memory has no room for the result. The job is then still running. */
+  finish(cell: number, form: number, bytes: Uint8Array, length: number): boolean {
+    this.desk[FORM] = form;
+    return this.call(FINISH, cell, 0, bytes, length) === 0;
+  }
+
+  isCancelled(cell: number): boolean {
+    return this.order(IS_CANCELLED, cell, 0) === 1;
+  }
+
+  cancel(cell: number, serial: number): number {
+    return this.order(CANCEL, cell, serial);
+  }
+
+  /** Makes that seat's next `poll` answer `Signal`. */
+  signal(seat: number): void {
+    this.order(SIGNAL, seat, 0);
+  }
+
+  /** True as soon as `poll` would find something. After `Mood.Idle`, the caller must `poll` whatever it says. */
+  spin(mood: number, pauses: number): boolean {
+    return this.order(SPIN, mood, pauses) === 1;
+  }
+
+  /** Worker. True if it may now wait for `notified`. False if `poll` would find something (Q5). */
+  announceSleep(mood: number): boolean {
+    return this.order(ANNOUNCE_SLEEP, mood, 0) === 1;
+  }
+
+  /** Worker, after `announceSleep`. Undefined if it has been woken already. Keep one such promise, as it is untimed. */
+  notified(mood: number): Promise<unknown> | undefined {
+    const result = Atomics.waitAsync(this.words, bellWord(this.seat), mood);
+    return result.async ? result.value : undefined;
+  }
+
+  /** Wakes a Worker even if a dead one had begun to (Q6). */
+  renotify(seat: number): void {
+    this.order(RING, seat, 0);
+    Atomics.notify(this.words, bellWord(seat));
+  }
+
+  /** Owner. Asks the next Worker with news to wake a slot. False if `poll` would find something already. */
+  listen(slot: number, generation: number): boolean {
+    return this.order(LISTEN, slot, generation) === 1;
+  }
+
+  /** Owner. If the job still runs, it now never finishes, and this is its Worker's seat. Otherwise `OWNER_SEAT`. */
+  doom(cell: number, submitter: number, serial: number): number {
+    this.desk[PEER] = submitter;
+    return this.order(DOOM, cell, serial);
+  }
+
+  /**
+   * Owner. Shuts a dead or doomed Worker out, fails its jobs, and opens the seat to the Worker that knows `epoch`.
+   * Returns the subjobs that it had submitted and that still run elsewhere, now cancelled.
+   */
+  clearSeat(seat: number, epoch: number): { cell: number; serial: number }[] {
+    // The wait is for one native call of that Worker, which nothing can block.
+    while (this.order(SHUT, seat, 0) === 0) Bun.sleepSync(0);
+    const orphans = [];
+    for (let cell = this.order(SWEEP, seat, 0); cell !== 0; cell = this.order(SWEEP, seat, cell)) {
+      orphans.push({ cell, serial: this.serial });
+    }
+    this.order(REOPEN, seat, epoch);
+    return orphans;
+  }
+
+  totals(): { queued: number; running: number; completed: number; stolen: number } {
+    this.order(TOTAL, 0, 0);
+    const [submitted = 0, dropped = 0, taken = 0, finished = 0, stolen = 0] = this.deskDoubles.subarray(
+      TOTALS,
+      TOTALS + 5,
+    );
+    // The counters are not read at one instant.
+    return {
+      queued: Math.max(0, submitted - dropped - taken),
+      running: Math.max(0, taken - finished),
+      completed: finished,
+      stolen,
+    };
+  }
+
+  private order(operation: number, a: number, b: number): number {
+    return this.call(operation, a, b, this.landing.bytes, 0);
+  }
+
+  /** Returns -1 if the memory has no room. */
+  private call(operation: number, a: number, b: number, bytes: Uint8Array, length: number): number {
+    const { address, tableAddress, deskAddress, desk } = this;
+    for (;;) {
+      const status = this.native.pool_call(
+        address,
+        this.cells,
+        tableAddress,
+        this.tableBytes,
+        deskAddress,
+        operation,
+        a,
+        b,
+        bytes,
+        length,
+      );
+      if (desk[FOLLOWUP] !== 0 || desk[NOTIFY_COUNT] !== 0) this.notify();
+      if (status >= 0) return status;
+      if (status === DISMISSED) awaitTermination();
+      if (!this.recover(status, length)) return -1;
+    }
+  }
+
+  private notify(): void {
+    const { desk } = this;
+    const followup = desk[FOLLOWUP] as number;
+    const count = desk[NOTIFY_COUNT] as number;
+    desk[FOLLOWUP] = 0;
+    desk[NOTIFY_COUNT] = 0;
+    for (let index = 0; index < count; index++) Atomics.notify(this.words, bellWord(desk[NOTIFY + index] as number));
+    if (followup !== 0 && this.followUp(followup)) this.order(RING, OWNER_SEAT, 0);
+  }
+}
+
+function bellWord(seat: number): number {
+  return (HEADER_CELLS + seat * CELLS_PER_SEAT) * WORDS_PER_CELL + 1;
+}
+
+/** The owner terminates every Worker that it shuts out. Until that takes effect, no more of the user's code may run. */
+function awaitTermination(): never {
+  const neverWritten = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+  for (;;) Atomics.wait(neverWritten, 0, 0);
+}
