@@ -1,4 +1,5 @@
-import { corrupt, SHORT_COPY, Tag } from "./format.ts";
+import { copyBytes } from "./copy-bytes.ts";
+import { corrupt, Tag } from "./format.ts";
 import { getFloat64, getInt32 } from "./scalar.ts";
 
 type Slice = (this: Uint8Array, start: number, end: number) => string;
@@ -50,17 +51,16 @@ export class ByteReader {
   block(): Uint8Array<ArrayBuffer> {
     const size = this.count();
     const start = this.take(size);
-    const { bytes } = this;
-    if (size > SHORT_COPY) return new Uint8Array(bytes.subarray(start, start + size));
     const copy = new Uint8Array(size);
-    for (let i = 0; i < size; i++) copy[i] = bytes[start + i] as number;
+    copyBytes(this.bytes, start, size, copy, 0);
     return copy;
   }
 
   latin1(): string {
     const size = this.count();
     const start = this.take(size);
-    return latin1Slice.call(this.bytes, start, start + size);
+    const { bytes } = this;
+    return size <= 8 ? tinyString(bytes, start, size) : latin1Slice.call(bytes, start, start + size);
   }
 
   utf16(): string {
@@ -81,5 +81,31 @@ export class ByteReader {
     const negative = this.byte() === 1;
     const magnitude = BigInt(`0x${this.string()}`);
     return negative ? -magnitude : magnitude;
+  }
+}
+
+/** The engine inlines `fromCharCode`, which makes this several times cheaper than a slice. */
+function tinyString(bytes: Uint8Array, start: number, size: number): string {
+  const { fromCharCode } = String;
+  const at = (index: number) => bytes[start + index] as number;
+  switch (size) {
+    case 0:
+      return "";
+    case 1:
+      return fromCharCode(at(0));
+    case 2:
+      return fromCharCode(at(0), at(1));
+    case 3:
+      return fromCharCode(at(0), at(1), at(2));
+    case 4:
+      return fromCharCode(at(0), at(1), at(2), at(3));
+    case 5:
+      return fromCharCode(at(0), at(1), at(2), at(3), at(4));
+    case 6:
+      return fromCharCode(at(0), at(1), at(2), at(3), at(4), at(5));
+    case 7:
+      return fromCharCode(at(0), at(1), at(2), at(3), at(4), at(5), at(6));
+    default:
+      return fromCharCode(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7));
   }
 }

@@ -1,15 +1,10 @@
-import { SHORT_COPY, Tag } from "./format.ts";
+import { copyBytes } from "./copy-bytes.ts";
+import { Tag } from "./format.ts";
 import { encodeScalar, MAX_SCALAR_BYTES, putInt32 } from "./scalar.ts";
 
 const INITIAL_BYTES = 256;
 const MAX_COUNT_BYTES = 8;
 const SHORT_STRING = 24;
-
-/** Copies the first `length` bytes of `source` to `target` at `offset`. */
-export function copyBytes(source: Uint8Array, length: number, target: Uint8Array, offset: number): void {
-  if (length > SHORT_COPY) target.set(length === source.length ? source : source.subarray(0, length), offset);
-  else for (let i = 0; i < length; i++) target[offset + i] = source[i] as number;
-}
 
 /** A growing buffer, and the encodings of primitives. */
 export class ByteWriter {
@@ -23,7 +18,7 @@ export class ByteWriter {
   private grow(needed: number): void {
     // The slack keeps the few bytes that follow one huge buffer from copying it again.
     const bytes = Buffer.allocUnsafeSlow(Math.max(needed + 1024, Math.min(this.bytes.length * 2, 2 ** 32)));
-    copyBytes(this.bytes, this.length, bytes, 0);
+    copyBytes(this.bytes, 0, this.length, bytes, 0);
     this.bytes = bytes;
   }
 
@@ -51,7 +46,7 @@ export class ByteWriter {
     const size = source.length;
     this.count(size);
     this.reserve(size);
-    copyBytes(source, size, this.bytes, this.length);
+    copyBytes(source, 0, size, this.bytes, this.length);
     this.length += size;
   }
 

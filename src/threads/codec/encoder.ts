@@ -1,5 +1,5 @@
 import { NO_BYTES } from "./byte-reader.ts";
-import { copyBytes } from "./byte-writer.ts";
+import { copyBytes } from "./copy-bytes.ts";
 import { spend } from "./transfer.ts";
 import { type Cargo, ValueWriter } from "./value-writer.ts";
 
@@ -52,9 +52,10 @@ export class Encoder {
     return (this.cargo?.moved.size ?? 0) > 0;
   }
 
-  /** Copies the `length` bytes to `target`, which must have room for them. */
+  /** Copies the `length` bytes to `target`. Throws if they do not fit. */
   copyTo(target: Uint8Array, offset: number): void {
-    copyBytes(this.bytes, this.length, target, offset);
+    if (offset + this.length > target.length) throw new RangeError("An encoded value does not fit its target.");
+    copyBytes(this.bytes, 0, this.length, target, offset);
   }
 
   /**

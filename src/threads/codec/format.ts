@@ -49,9 +49,6 @@ export const RECURSION_SPAN = 128;
 /** Far past what `structuredClone` manages. It stops a getter that makes new objects for ever. */
 export const MAX_DEPTH = 1_000_000;
 
-/** Below this many bytes, a loop is cheaper than a call into the engine. */
-export const SHORT_COPY = 48;
-
 /** A view's kind travels as its index here. */
 export const VIEW_CLASSES = [
   Uint8Array,

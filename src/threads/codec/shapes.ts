@@ -31,10 +31,16 @@ export interface ReadShape {
 
 const written: (WrittenShape | undefined)[] = new Array(CACHE_SLOTS);
 const read: (ReadShape | undefined)[] = new Array(CACHE_SLOTS);
+let latest: WrittenShape | undefined;
 let speller: ByteWriter | undefined;
 
 /** The shape with these keys, or undefined if they look like a dictionary's and are not worth caching. */
 export function shapeOf(keys: readonly string[]): WrittenShape | undefined {
+  if (latest === undefined || !sameKeys(latest.keys, keys)) latest = lookUp(keys);
+  return latest;
+}
+
+function lookUp(keys: readonly string[]): WrittenShape | undefined {
   if (keys.length > MAX_KEYS) return undefined;
   let hash = 0;
   for (let i = 0; i < keys.length; i++) {

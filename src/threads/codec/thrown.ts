@@ -1,4 +1,14 @@
 import { isProxy } from "node:util/types";
+import {
+  addFailure,
+  CancelledError,
+  ChannelClosedError,
+  DeadlockError,
+  suppressed,
+  TimeoutError,
+  UsageError,
+  WorkerExitError,
+} from "../../errors.ts";
 import { decode } from "./decode.ts";
 import { Encoder } from "./encoder.ts";
 import { blankError, CLONED_ERROR_CLASSES, defineField } from "./format.ts";
@@ -24,11 +34,10 @@ const MAX_ERRORS = 1_000_000;
 
 function sharedClasses(): Record<string, { prototype: object }> {
   const builtIn = [...CLONED_ERROR_CLASSES, AggregateError, SuppressedError, DOMException];
-  return Object.fromEntries(builtIn.map((errorClass) => [errorClass.name, errorClass]));
+  // Spelled as keys, since a minifier renames classes, and may rename them differently for a Worker.
+  const own = { CancelledError, ChannelClosedError, DeadlockError, TimeoutError, UsageError, WorkerExitError };
+  return { ...Object.fromEntries(builtIn.map((errorClass) => [errorClass.name, errorClass])), ...own };
 }
-
-const suppressed = (_error: unknown): unknown[] => [];
-const addFailure = (_first: unknown, _later: unknown): void => {};
 
 /**
  * Copies a thrown value into plain data, for `unpackThrown` on another thread (P3). It never throws:
@@ -59,9 +68,10 @@ class Packer {
   /** Unlike a field, a failure is never dropped. */
   private failure(thrown: unknown): Slot {
     const isObject = typeof thrown === "object" && thrown !== null && !isProxy(thrown);
-    const slot = isObject && suppressed(thrown).length > 0 ? undefined : this.slot(() => thrown);
+    if (isObject && suppressed(thrown).length > 0) return this.number(thrown);
+    const slot = this.slot(() => thrown);
     if (slot !== undefined) return slot;
-    if (isObject) return this.number(thrown);
+    if (isObject && Object.keys(thrown).length > 0) return this.number(thrown);
     const message = `A value of type ${typeof thrown} was thrown on another thread, and cannot be cloned.`;
     return this.number(new DOMException(message, "DataCloneError"));
   }
