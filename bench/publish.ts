@@ -1,0 +1,34 @@
+import { availableParallelism, cpus, type } from "node:os";
+import { drawChart } from "./chart.ts";
+import { dependencies } from "./package.json";
+import type { Result } from "./run-row.ts";
+import { markdownTable } from "./table.ts";
+
+export interface Measured {
+  title: string;
+  results: Result[];
+}
+
+const GENERATED = /(<!-- figures: start[^>]*-->)[\s\S]*(<!-- figures: end -->)/;
+
+/** Rewrites the generated part of performance.md in the folder `docs`, and the chart beside it. */
+export async function publish(measured: Measured[], docs: URL): Promise<void> {
+  const page = Bun.file(new URL("performance.md", docs));
+  const text = await page.text();
+  if (!GENERATED.test(text)) throw new Error("performance.md has lost the comments that mark its figures.");
+  const figures = [
+    machineLine(),
+    "![Each row's ratio to its peer, beside its target](performance.svg)",
+    ...measured.map(({ title, results }) => `### ${title}\n\n${markdownTable(results)}`),
+  ].join("\n\n");
+  await Bun.write(new URL("performance.svg", docs), drawChart(measured));
+  await page.write(text.replace(GENERATED, (_, start, end) => `${start}\n\n${figures}\n\n${end}`));
+}
+
+function machineLine(): string {
+  const model = cpus()[0]?.model.trim();
+  const processor = model && model !== "unknown" ? ` (${model})` : "";
+  const peers = Object.entries(dependencies).map(([name, version]) => `${name} ${version}`);
+  const machine = `${type()} ${process.arch}, ${availableParallelism()} cores${processor}`;
+  return `Measured on ${machine}, with Bun ${Bun.version}.\nPeers: ${peers.join(", ")}.`;
+}

@@ -1,0 +1,156 @@
+import { availableParallelism } from "node:os";
+
+/** What one process runs: the export `workload` of `sides/<module>.ts`. */
+export interface Side {
+  label: string;
+  module: string;
+  workload: string;
+  size?: number;
+}
+
+export interface Peer extends Side {
+  /** The least that the peer's figure, divided by ours, should come to. */
+  target?: number | undefined;
+}
+
+export interface Row {
+  name: string;
+  operation: string;
+  unit: "ns" | "ms" | "bytes" | "%";
+  ours: Side;
+  peers: Peer[];
+  /** The most that our own figure should come to. */
+  limit?: number;
+  /** Many kinds of task run in the process first. */
+  mixed?: boolean;
+  /** The process is held to one core. */
+  pinned?: boolean;
+}
+
+export interface Table {
+  name: string;
+  title: string;
+  rows: Row[];
+}
+
+type PeerSpec = [label: string, module: string, target?: number | undefined];
+
+function row(folder: string, name: string, operation: string, peers: PeerSpec[], workload = name, size = 1): Row {
+  const side = (label: string, module: string) => ({ label, module: `${folder}/${module}`, workload, size });
+  return {
+    name,
+    operation,
+    unit: "ns",
+    ours: side("bun-cmp", "bun-cmp"),
+    peers: peers.map(([label, module, target]) => ({ ...side(label, module), target })),
+  };
+}
+
+const oneThread = [
+  row("one-thread", "call", "call a child that returns at once", [
+    ["await", "promises", 1],
+    ["Effect", "effect", 5],
+  ]),
+  row("one-thread", "hop", "give way once, through the ready queue", [
+    ["await", "promises", 0.5],
+    ["Effect", "effect", 15],
+    ["Effection", "effection"],
+  ]),
+  row("one-thread", "spawn", "one of 20,000 children that hop once", [
+    ["Promise.all", "promises", 0.5],
+    ["Effect", "effect", 6],
+  ]),
+  row("one-thread", "cancel", "start and cancel one of 20,000 sleepers", [
+    ["Effect", "effect", 5],
+    ["AbortSignal", "promises"],
+  ]),
+  row("one-thread", "timeout", "a call under a timeout that does not expire", [["Effect", "effect", 5]]),
+  row("one-thread", "channel", "a round trip over two channels of capacity 1", [["Effect", "effect", 15]]),
+  row("one-thread", "promise", "wait for a settled promise", [["Effect", "effect", 3]]),
+];
+
+const mixed = oneThread.map((plain) => ({
+  ...plain,
+  name: `mixed-${plain.name}`,
+  peers: plain.peers.filter((peer) => peer.target !== undefined),
+  mixed: true,
+}));
+
+const pools = (postMessage?: number, piscina?: number): PeerSpec[] => [
+  ["postMessage", "post-message", postMessage],
+  ["Piscina", "piscina", piscina],
+  ["Tinypool", "tinypool"],
+  ["Comlink", "comlink"],
+];
+const crowdedPeers = pools(1).slice(0, 2);
+const crowd = availableParallelism() * 4;
+
+function withUnqueuedPiscina(base: Row): Row {
+  const unqueued = { label: "Piscina, no queue", module: "threads/piscina", workload: `${base.name}Unqueued` };
+  return { ...base, peers: base.peers.toSpliced(2, 0, unqueued) };
+}
+
+const threads = [
+  row("threads", "wake", "wake a task on a Worker, which wakes this one", [["postMessage", "post-message", 6]]),
+  row("threads", "stream", "a number from a Worker, through a channel", [["postMessage", "post-message", 3]]),
+  row("threads", "job", "a pool call, one after another", pools(6, 10)),
+  withUnqueuedPiscina(row("threads", "jobs", "a pool call, 20,000 in flight", pools(1, 30))),
+  withUnqueuedPiscina(row("threads", "objects", "the same with a record of four fields", pools(undefined, 10))),
+  row("threads", "scaling", "a 1 ms leaf of an uneven tree, on two Workers", [["split by hand", "post-message", 0.95]]),
+  { ...row("threads", "job-one-core", "a pool call, with the process on one core", crowdedPeers, "job"), pinned: true },
+  row("threads", "job-crowded", "a pool call, with four Workers and callers a core", crowdedPeers, "job", crowd),
+];
+
+const io = [
+  row("io", "tcp", "echo 64 bytes, on 50 connections", [["Bun.listen", "bun", 0.9]]),
+  row("io", "serve", "a short HTTP reply, on 50 connections", [["Bun.serve", "bun", 0.9]]),
+];
+
+const heap = row("footprint", "heap", "heap for one of a million waiting tasks", [
+  ["promise", "promises"],
+  ["Effect", "effect"],
+  ["Effection", "effection"],
+]);
+const load = row(
+  "footprint",
+  "import",
+  "import the package",
+  [
+    ["Effection", "effection", 0.5],
+    ["Effect", "effect"],
+  ],
+  "load",
+);
+const footprint: Row[] = [
+  { ...heap, unit: "bytes", limit: 400 },
+  { ...load, unit: "ms" },
+  { ...row("footprint", "idle-loop", "CPU of a loop that waits", [], "idleLoop"), unit: "%", limit: 1 },
+  { ...row("footprint", "idle-pool", "CPU of a pool with no jobs", [], "idlePool"), unit: "%", limit: 1 },
+  { ...row("footprint", "lateness", "delay of a host timer under a busy loop", []), unit: "ms", limit: 2 },
+];
+
+function grown(workload: string, operation: string, size: number): Row {
+  const side = { module: "growth", workload };
+  return {
+    name: workload,
+    operation: operation.replace("N", size.toLocaleString("en")),
+    unit: "ns",
+    ours: { ...side, label: "bun-cmp", size },
+    peers: [{ ...side, label: "a tenth of them", size: size / 10, target: 0.5 }],
+  };
+}
+const growth = [
+  grown("tasks", "a hop, among N tasks that hop", 100_000),
+  grown("timers", "set and clear a timer, among N", 100_000),
+  grown("waiters", "pass a lock on, among N waiters", 100_000),
+  grown("depth", "a hop, under N nested calls", 100_000),
+];
+
+export const tables: Table[] = [
+  { name: "one-thread", title: "One thread", rows: oneThread },
+  { name: "mixed", title: "One thread, in a mixed program", rows: mixed },
+  { name: "threads", title: "Across threads", rows: threads },
+  { name: "io", title: "I/O", rows: io },
+  { name: "footprint", title: "Memory, start-up and idling", rows: footprint },
+  { name: "growth", title: "Growth", rows: growth },
+];

@@ -1,0 +1,37 @@
+import { run, scope, task, wait } from "bun-cmp";
+import { listen, serve as serveHttp, type TcpListener, type TcpStream } from "bun-cmp/io";
+import { REPLY, underLoad } from "./loaded.ts";
+
+const echo = task(function* (connection: TcpStream) {
+  using stream = connection;
+  for (let chunk = yield* stream.read(); chunk !== null; chunk = yield* stream.read()) yield* stream.write(chunk);
+});
+
+const acceptAll = task(function* (listener: TcpListener) {
+  yield* scope(function* (connections) {
+    // The client exits without closing its sockets, and it is the one that checks every reply.
+    for (;;) connections.spawn(echo(yield* listener.accept()), { onError() {} });
+  });
+});
+
+export const tcp = () =>
+  run(function* () {
+    using listener = yield* listen({ hostname: "127.0.0.1", port: 0 });
+    return yield* scope(function* (server) {
+      server.background(acceptAll(listener));
+      return yield* wait(underLoad("tcp", listener.port));
+    });
+  });
+
+export const serve = () =>
+  run(
+    scope(function* (server) {
+      const { promise: listening, resolve: onListen } = Promise.withResolvers<URL>();
+      server.background(
+        serveHttp({ hostname: "127.0.0.1", port: 0, onListen }, function* () {
+          return new Response(REPLY);
+        }),
+      );
+      return yield* wait(underLoad("http", Number((yield* wait(listening)).port)));
+    }),
+  );

@@ -1,0 +1,19 @@
+import { REPLY, underLoad } from "./loaded.ts";
+
+export function tcp() {
+  const { port } = Bun.listen({
+    hostname: "127.0.0.1",
+    port: 0,
+    socket: {
+      data(socket, chunk) {
+        socket.write(chunk);
+      },
+    },
+  });
+  return underLoad("tcp", port);
+}
+
+export function serve() {
+  const { port } = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(REPLY) });
+  return underLoad("http", Number(port));
+}

@@ -1,0 +1,5 @@
+declare const self: Worker;
+
+self.onmessage = ({ data: count }) => {
+  for (let i = 0; i < count; i++) self.postMessage(i);
+};
