@@ -2,4 +2,5 @@
 
 test {
     _ = @import("testing/explorer_test.zig");
+    _ = @import("threads_test/all.zig");
 }
