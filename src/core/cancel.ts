@@ -1,0 +1,60 @@
+import { CancelledError } from "../errors.ts";
+import { CANCELLED, ENDED, type Fiber, MUST_UNWIND } from "./fiber.ts";
+
+/** Bit 1 of a wait's state: it has been told of the cancellation. */
+export const INTERRUPTED = 1 << 1;
+
+// A cancellation spreads through these lists, not by recursion, since the tree can be any depth.
+const toInterrupt: Fiber[] = [];
+const toAbort: AbortController[] = [];
+let isSpreading = false;
+
+/** Cancels a fiber, and through its wait every fiber below it. None of their code runs until their turn. */
+export function cancel(fiber: Fiber): void {
+  if (fiber.flags & (CANCELLED | ENDED)) return;
+  fiber.flags |= CANCELLED;
+  const controller = fiber.extras?.controller;
+  if (controller) toAbort.push(controller);
+  interrupt(fiber);
+}
+
+/** Lands a cancelled fiber's cancellation on its current wait, unless cleanup or a shield holds it off. */
+export function interrupt(fiber: Fiber): void {
+  if (isSpreading) {
+    toInterrupt.push(fiber);
+    return;
+  }
+  isSpreading = true;
+  interruptWait(fiber);
+  if (toInterrupt.length > 0) {
+    for (let index = 0; index < toInterrupt.length; index++) interruptWait(toInterrupt[index] as Fiber);
+    toInterrupt.length = 0;
+  }
+  isSpreading = false;
+  // Last, so that an abort listener that rejects a wait finds it cancelled already.
+  if (toAbort.length > 0) for (const controller of toAbort.splice(0)) abort(controller);
+}
+
+export function abort(controller: AbortController): void {
+  controller.abort(new CancelledError("The task was cancelled."));
+}
+
+function interruptWait(fiber: Fiber): void {
+  const wait = fiber.wait;
+  if (wait === null || fiber.mask > 0 || wait.state & INTERRUPTED) return;
+  wait.state |= INTERRUPTED;
+  if (!withdraw(fiber)) return;
+  fiber.wait = null;
+  fiber.flags |= MUST_UNWIND;
+  fiber.wake();
+}
+
+/** A user's cancellation callback that throws is a cleanup that failed (S3). */
+function withdraw(fiber: Fiber): boolean {
+  try {
+    return fiber.wait?.cancel(fiber) ?? false;
+  } catch (error) {
+    fiber.addCleanupFailure(error);
+    return true;
+  }
+}

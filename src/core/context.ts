@@ -1,0 +1,45 @@
+import type { AsyncLocalStorage } from "node:async_hooks";
+import { ARM, type Fiber } from "./fiber.ts";
+import { Group } from "./group.ts";
+import type { Progress } from "./request.ts";
+import { currentContext } from "./spawn.ts";
+import type { Task, Work } from "./task.ts";
+import { checkWork } from "./work.ts";
+
+class WithContext<S, T> extends Group<T> {
+  private request: { storage: AsyncLocalStorage<S>; store: S; work: Work<T> } | null;
+
+  constructor(storage: AsyncLocalStorage<S>, store: S, work: Work<T>) {
+    super();
+    this.request = { storage, store, work };
+  }
+
+  /** It is no wait of its own, so its result stands even in a cancelled task. */
+  protected override beginCancelled(fiber: Fiber): Progress<T> {
+    this.cancelAll();
+    return this.begin(fiber);
+  }
+
+  protected open(): void {
+    const { storage, store, work } = this.request as NonNullable<typeof this.request>;
+    this.request = null;
+    checkWork("withContext()", work);
+    this.startDirectly(this.addChild(work, ARM | this.inheritedContest, storage.run(store, currentContext)));
+  }
+
+  protected onChildEnded(child: Fiber): void {
+    this.adoptOutcome(child);
+  }
+
+  describe(): string {
+    return "withContext";
+  }
+}
+
+/**
+ * `storage.run` for tasks: `work` and all that it starts see `store`, after every wait.
+ * Cancellation passes straight through.
+ */
+export function withContext<S, T>(storage: AsyncLocalStorage<S>, store: S, work: Work<T>): Task<T> {
+  return new WithContext(storage, store, work);
+}

@@ -1,0 +1,40 @@
+import { DeadlockError } from "../errors.ts";
+import { INTERRUPTED } from "./cancel.ts";
+import { describeTree, walkTree } from "./dump.ts";
+import { MUST_UNWIND } from "./fiber.ts";
+import { Request } from "./request.ts";
+import type { Root } from "./root.ts";
+
+/** Cleanup that catches the error and waits again is given up on after this many rounds. */
+const MAX_ROUNDS = 100;
+
+/** L10: gives the function to call each time that every task of `root` waits and nothing can wake one. */
+export function deadlockBreaker(root: Root): () => void {
+  let error: DeadlockError | undefined;
+  let rounds = 0;
+  return () => {
+    if (error === undefined) {
+      const fact = "Every task is waiting, and no timer or thread can wake one.";
+      error = new DeadlockError(`${fact}\n${describeTree(root.fiber)}`);
+      root.fail(error);
+    } else if (rounds++ < MAX_ROUNDS) {
+      throwAtShieldedWaits(root, error);
+    } else {
+      root.childEnded(root.fiber);
+    }
+  };
+}
+
+/** What the cancellation did not reach is shielded, so its waits throw, and the remaining cleanup still runs. */
+function throwAtShieldedWaits(root: Root, error: DeadlockError): void {
+  for (const { fiber, isLeaf } of [...walkTree(root.fiber)]) {
+    const wait = fiber.wait;
+    if (!isLeaf || wait === null || wait.state & INTERRUPTED) continue;
+    wait.state |= INTERRUPTED;
+    if (!wait.cancel(fiber)) continue;
+    fiber.wait = null;
+    fiber.flags |= MUST_UNWIND;
+    fiber.needExtras().injected = new Request("throw", error);
+    fiber.wake();
+  }
+}

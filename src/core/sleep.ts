@@ -1,0 +1,96 @@
+import { checkMilliseconds, UsageError } from "../errors.ts";
+import { realNow, timersAreFake } from "./clock.ts";
+import type { Fiber } from "./fiber.ts";
+import type { Loop } from "./loop.ts";
+import { FINISHED, type Progress } from "./request.ts";
+import type { Task } from "./task.ts";
+import { thread } from "./thread.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer-heap.ts";
+import { FIRST_WAIT_FLAG, Wait } from "./wait.ts";
+
+const IS_DEADLINE = FIRST_WAIT_FLAG;
+
+class Sleep extends Wait<void> implements Timer {
+  /** The argument, until the wait begins. */
+  declare deadlineMs: number;
+  declare order: number;
+  declare heapIndex: number;
+  declare private fiber: Fiber | null;
+
+  constructor(ms: number) {
+    super();
+    this.deadlineMs = ms;
+    this.order = 0;
+    this.heapIndex = NOT_SCHEDULED;
+    this.fiber = null;
+  }
+
+  protected begin(fiber: Fiber): Progress<void> {
+    const { loop } = fiber;
+    if (this.state & IS_DEADLINE) {
+      checkMilliseconds("The deadline of sleepUntil()", this.deadlineMs);
+      this.deadlineMs = Math.max(this.deadlineMs, timerStart(loop));
+    } else {
+      checkMilliseconds("The delay of sleep()", this.deadlineMs);
+      this.deadlineMs = timerStart(loop) + Math.max(0, this.deadlineMs);
+    }
+    this.order = nextTimerOrder();
+    this.fiber = fiber;
+    loop.timers.add(this);
+    return fiber.suspendOn(this);
+  }
+
+  fire(): void {
+    this.fiber?.wake();
+    this.fiber = null;
+  }
+
+  protected resume(): Progress<void> {
+    return FINISHED;
+  }
+
+  cancel(fiber: Fiber): boolean {
+    fiber.loop.timers.remove(this);
+    this.fiber = null;
+    return true;
+  }
+
+  describe(): string {
+    return "a timer";
+  }
+}
+
+/** The time from which a new timer counts. Under `runSync` nothing could move a frozen clock, so that throws. */
+export function timerStart(loop: Loop): number {
+  if (loop === thread.blockingLoop && timersAreFake()) {
+    throw new UsageError("Fake timers have frozen the clock, so a timer under runSync would hang. Use simulate().");
+  }
+  return loop.now();
+}
+
+/**
+ * Waits at least `ms` milliseconds, up to `Infinity`. It always suspends, and a negative delay is
+ * zero. Cancellation removes the timer.
+ */
+export function sleep(ms: number): Task<void> {
+  return new Sleep(ms);
+}
+
+/** Waits until `now()` has reached `deadline`. It always suspends. Cancellation removes the timer. */
+export function sleepUntil(deadline: number): Task<void> {
+  const timer = new Sleep(deadline);
+  timer.state |= IS_DEADLINE;
+  return timer;
+}
+
+let clockOutsideTasks: () => number = realNow;
+
+/** Lets `simulate` answer `now()` in the callbacks and async steps of its tasks. */
+export function setClockOutsideTasks(clock: () => number): void {
+  clockOutsideTasks = clock;
+}
+
+/** Monotonic milliseconds, virtual under `simulate`. It never waits. */
+export function now(): number {
+  return thread.fiber === null ? clockOutsideTasks() : thread.fiber.loop.now();
+}

@@ -1,0 +1,43 @@
+import { spinForReady } from "../native/slot-table.ts";
+import { realNow } from "./clock.ts";
+
+/** A few times what it costs to wake a sleeping thread, so that two sleepers can find each other again. */
+const SPIN_MS = 0.06;
+const PAUSES_PER_LOOK = 128;
+/** Ends a spin even if the clock is frozen. */
+const MAX_LOOKS = 1024;
+const MAX_SKIPS = 1024;
+
+/** Q5: spins before a sleep, but only where a core is free and recent spins have paid off. */
+export class Spinner {
+  private skipsLeft = 0;
+  private skipsAfterMiss = 0;
+
+  /** True if work arrived. */
+  spin(queue: number): boolean {
+    if (this.skipsLeft > 0) {
+      this.skipsLeft--;
+      return false;
+    }
+    if (spinBriefly(queue)) {
+      this.skipsAfterMiss >>= 1;
+      return true;
+    }
+    this.skipsLeft = this.skipsAfterMiss;
+    this.skipsAfterMiss = Math.min(this.skipsAfterMiss * 2 + 1, MAX_SKIPS);
+    return false;
+  }
+}
+
+let cores = 0;
+
+function spinBriefly(queue: number): boolean {
+  cores ||= navigator.hardwareConcurrency;
+  if (cores === 1) return false;
+  if (spinForReady(queue, PAUSES_PER_LOOK)) return true;
+  const untilMs = realNow() + SPIN_MS;
+  for (let looks = 0; looks < MAX_LOOKS && realNow() < untilMs; looks++) {
+    if (spinForReady(queue, PAUSES_PER_LOOK)) return true;
+  }
+  return false;
+}

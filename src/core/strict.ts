@@ -1,0 +1,71 @@
+// T6: a strict run remembers where each Task was made, and fails if one is never consumed.
+
+import { UsageError } from "../errors.ts";
+import type { Fiber } from "./fiber.ts";
+import { ENDED_EARLY, type Frame } from "./frame.ts";
+import { CONSUMED, type Task, watchNewTasks } from "./task.ts";
+import { thread } from "./thread.ts";
+
+interface Birth {
+  readonly task: Task<unknown>;
+  readonly maker: Frame<unknown>;
+  readonly site: Error;
+}
+
+const MIN_PRUNE_AT = 1024;
+const MAX_SITES_SHOWN = 10;
+
+let openStrictRuns = 0;
+
+function noteBirth(task: Task<unknown>): void {
+  const fiber = thread.fiber;
+  if (fiber?.top) fiber.extras?.strict?.add({ task, maker: fiber.top, site: new Error() });
+}
+
+export class StrictRun {
+  private births: Birth[] = [];
+  private pruneAt = MIN_PRUNE_AT;
+  private readonly excused = new WeakSet<Task<unknown>>();
+  private readonly top: Fiber;
+
+  constructor(top: Fiber) {
+    this.top = top;
+    if (openStrictRuns++ === 0) watchNewTasks(noteBirth);
+  }
+
+  add(birth: Birth): void {
+    if (this.births.length >= this.pruneAt) {
+      this.births = this.forgotten();
+      this.pruneAt = Math.max(MIN_PRUNE_AT, this.births.length * 2);
+    }
+    this.births.push(birth);
+  }
+
+  /** For a Task in a source that was abandoned. */
+  excuse(task: Task<unknown>): void {
+    this.excused.add(task);
+  }
+
+  fiberEnded(fiber: Fiber): void {
+    if (fiber !== this.top) return;
+    if (--openStrictRuns === 0) watchNewTasks(null);
+    const sites = new Set(this.forgotten().map((birth) => callerOf(birth.site)));
+    if (sites.size === 0) return;
+    const lines = [...sites].slice(0, MAX_SITES_SHOWN).join("\n");
+    fiber.addFailure(new UsageError(`A Task was made and never consumed. Is a yield* missing here?\n${lines}`));
+  }
+
+  private forgotten(): Birth[] {
+    return this.births.filter(
+      ({ task, maker }) => !(task.state & CONSUMED) && !(maker.state & ENDED_EARLY) && !this.excused.has(task),
+    );
+  }
+}
+
+/** The first line outside this package's sources. In a bundle, where they share one file, every line. */
+function callerOf(site: Error): string {
+  const lines = String(site.stack).split("\n").slice(1);
+  const sources = import.meta.dir.replace(/(?<=[\\/]src[\\/])core$/, "");
+  const isBundled = sources === import.meta.dir;
+  return (isBundled ? undefined : lines.find((line) => /[\\/]/.test(line) && !line.includes(sources))) ?? lines.join("\n");
+}

@@ -1,0 +1,104 @@
+import { UsageError } from "../errors.ts";
+import { type Progress, RETRY, type Suspension } from "./request.ts";
+import { thread } from "./thread.ts";
+
+/** The generator behind a task. A task that calls itself needs this as its return type. */
+export type Coroutine<T> = Generator<Suspension, T, unknown>;
+
+/** A generator function, an async function, or a function that returns a Task. */
+export type Step<A extends unknown[], T> = (...args: A) => Coroutine<T> | Task<T> | PromiseLike<T>;
+/** What every combinator takes: a Task, or a Step with no arguments. */
+export type Work<T> = Task<T> | Step<[], T>;
+/** The value that a piece of Work ends with. */
+export type ResultOf<W> = W extends Work<infer T> ? T : never;
+/** A Step whose result is not used, so a plain function will do too. */
+export type Action<A extends unknown[]> = (...args: A) => unknown;
+
+/** Bit 0 of `Task.state`. Each subclass gives the other bits its own meaning. */
+export const CONSUMED = 1;
+
+let onTaskMade: ((task: Task<unknown>) => void) | null = null;
+
+/** Set only while a strict run is open, so that other runs pay nothing (T6). */
+export function watchNewTasks(watcher: typeof onTaskMade): void {
+  onTaskMade = watcher;
+}
+
+/**
+ * Work that has not started. It is consumed once: by `yield*`, a run, a spawn or a combinator.
+ * When its consumer is cancelled it unwinds at its next wait: `finally` runs and `catch` does not.
+ */
+export abstract class Task<out T> {
+  /** @internal */
+  declare state: number;
+
+  /** @internal */
+  constructor() {
+    this.state = 0;
+    if (onTaskMade !== null) onTaskMade(this);
+  }
+
+  [Symbol.iterator](): Iterator<Suspension, T, unknown> {
+    return this as unknown as Iterator<Suspension, T, unknown>;
+  }
+
+  /** Makes `await task` a compile error, and a UsageError at run time. */
+  // biome-ignore lint/suspicious/noThenProperty: the trap that T2 asks for
+  then(_misuse: "Use yield* inside a task, or run(task) outside one"): never {
+    throw new UsageError(
+      "A Task was awaited, or returned from an async function, but it is not a promise. " +
+        "Use yield* inside a task, or await run(task) outside one.",
+    );
+  }
+
+  protected abstract next(sent?: unknown): Progress<T>;
+
+  protected throw(error: unknown): Progress<T> {
+    if (!(error instanceof Probe)) throw error;
+    error.inspect();
+    return RETRY;
+  }
+
+  protected return(): Progress<undefined> {
+    return { done: true, value: undefined };
+  }
+
+  /** The slow path of a start. `yield*` passes one argument to `next`; `for…of` and spreading pass none. */
+  protected refuseStart(argumentCount: number): Progress<T> {
+    if (this.state & CONSUMED) throw secondUseError();
+    if (argumentCount === 0 || thread.fiber === null) {
+      throw new UsageError(
+        "A Task was iterated, but it is not a collection. Use yield* inside a task, or await run(task) outside one.",
+      );
+    }
+    return RETRY;
+  }
+}
+
+// Kept out of the type, which would otherwise offer a Task to `for await`.
+Object.defineProperty(Task.prototype, Symbol.asyncIterator, {
+  value(): never {
+    throw new UsageError("A Task was used in an async generator or a for await. Use it from a plain function*.");
+  },
+});
+
+/** Thrown into a suspended frame, it reaches the Task at the far end of its `yield*` chain and disturbs nothing. */
+export class Probe {
+  readonly inspect: () => void;
+
+  constructor(inspect: () => void) {
+    this.inspect = inspect;
+  }
+}
+
+export function secondUseError(): UsageError {
+  return new UsageError(
+    "This Task was already consumed: a Task runs once. Call its function again for a new one, " +
+      "or spawn it and share the Child, whose join() takes any number of callers.",
+  );
+}
+
+/** Marks work that will never start because its combinator was misused, so that a strict run reports one mistake. */
+export function dropWork(work: unknown): void {
+  if (work instanceof Task) work.state |= CONSUMED;
+}

@@ -1,0 +1,102 @@
+import { Lease, usedResources } from "../core/disposal.ts";
+import { ARM, CLEANUP_FAILED, FAILED, type Fiber, RETURNED } from "../core/fiber.ts";
+import { ABANDONED, Group } from "../core/group.ts";
+import type { ResultOf, Task, Work } from "../core/task.ts";
+import { checkArms } from "./arms.ts";
+
+class All<T> extends Group<T> {
+  /** The work, then the children, in order. Each keeps its outcome until the last has ended. */
+  declare private entries: readonly unknown[] | null;
+
+  constructor(work: readonly unknown[]) {
+    super();
+    this.entries = work;
+  }
+
+  protected open(): void {
+    const work = this.entries as readonly unknown[];
+    const children: Fiber[] = [];
+    this.entries = children;
+    checkArms(`${this.describe()}()`, work);
+    for (let index = 0; index < work.length; index++) {
+      const child = this.addChild(work[index], ARM);
+      children.push(child);
+      child.wake();
+    }
+  }
+
+  protected onChildEnded(child: Fiber): void {
+    if (this.accepts(child)) {
+      if (this.state & ABANDONED) releaseLease(child);
+    } else if (child.flags & FAILED) {
+      this.failWith(child);
+    } else {
+      this.abandon();
+    }
+  }
+
+  /** A sibling's cleanup may need a lock that a finished child holds. */
+  protected override abandon(): void {
+    if (!(this.state & ABANDONED)) (this.entries as Fiber[]).forEach(releaseLease);
+    super.abandon();
+  }
+
+  protected override wrapUp(): void {
+    const children = this.entries as Fiber[];
+    this.entries = [];
+    if (!(this.state & ABANDONED)) this.hold(children.map((child) => this.resultOf(child)));
+  }
+
+  protected accepts(child: Fiber): boolean {
+    return (child.flags & RETURNED) !== 0;
+  }
+
+  protected resultOf(child: Fiber): unknown {
+    return child.result;
+  }
+
+  describe(): string {
+    return "all";
+  }
+}
+
+/** Other results are left alone, as `Promise.all` leaves them: they may be shared, such as a database. */
+function releaseLease({ result }: Fiber): void {
+  if (result instanceof Lease && !usedResources.has(result)) result[Symbol.dispose]();
+}
+
+class AllSettled<T> extends All<T> {
+  protected override accepts(child: Fiber): boolean {
+    return (child.flags & (RETURNED | FAILED)) !== 0 && !(child.flags & CLEANUP_FAILED);
+  }
+
+  protected override resultOf({ flags, result }: Fiber): PromiseSettledResult<unknown> {
+    return flags & FAILED ? { status: "rejected", reason: result } : { status: "fulfilled", value: result };
+  }
+
+  override describe(): string {
+    return "allSettled";
+  }
+}
+
+/**
+ * Runs all of `work` side by side, and gives the results in order. The first failure cancels the
+ * rest, and is thrown after their cleanup. Cancellation cancels them all and drops the results so
+ * far, so acquire a resource with `use` in here.
+ *
+ * ```ts
+ * const [user, orders] = yield* all([loadUser(id), loadOrders(id)]);
+ * ```
+ */
+export function all<const W extends readonly Work<unknown>[]>(
+  work: W,
+): Task<{ -readonly [K in keyof W]: ResultOf<W[K]> }> {
+  return new All(work);
+}
+
+/** As `all`, but a failure cancels nothing and becomes an entry. Cancellation is not an entry: it unwinds the caller. */
+export function allSettled<const W extends readonly Work<unknown>[]>(
+  work: W,
+): Task<{ -readonly [K in keyof W]: PromiseSettledResult<ResultOf<W[K]>> }> {
+  return new AllSettled(work);
+}

@@ -1,0 +1,103 @@
+import { cancel } from "../core/cancel.ts";
+import { describeTree } from "../core/dump.ts";
+import { ENDED, FAILED, type Fiber, type Joiner, RETURNED } from "../core/fiber.ts";
+import { Group } from "../core/group.ts";
+import { finished, type Progress } from "../core/request.ts";
+import type { Task } from "../core/task.ts";
+import { Wait } from "../core/wait.ts";
+import { CancelledError, DeadlockError } from "../errors.ts";
+
+/** A task that a scope has started. */
+export interface Child<out T> {
+  /**
+   * Waits for the child's value or error, and throws CancelledError if it was cancelled. It takes
+   * any number of joiners. Cancelling a joiner leaves the child running.
+   */
+  join(): Task<T>;
+  /** Cancels the child, which is no failure of its scope. It returns before the cleanup has run. */
+  cancel(): void;
+  /** Whether the child has ended, cleanup included. */
+  readonly done: boolean;
+}
+
+export class ChildHandle<T> implements Child<T> {
+  declare private readonly fiber: Fiber;
+
+  constructor(fiber: Fiber) {
+    this.fiber = fiber;
+  }
+
+  join(): Task<T> {
+    return new Join<T>(this.fiber);
+  }
+
+  cancel(): void {
+    cancel(this.fiber);
+  }
+
+  get done(): boolean {
+    return (this.fiber.flags & ENDED) !== 0;
+  }
+}
+
+class Join<T> extends Wait<T> implements Joiner {
+  declare fiber: Fiber | null;
+  declare private target: Fiber | null;
+
+  constructor(target: Fiber) {
+    super();
+    this.fiber = null;
+    this.target = target;
+  }
+
+  protected begin(fiber: Fiber): Progress<T> {
+    const target = this.target as Fiber;
+    if (target.flags & ENDED) return fiber.loop.spend() ? this.resume() : fiber.giveWay(this);
+    if (dependsOn(target, fiber)) {
+      let top = fiber;
+      while (top.parent !== null) top = top.parent;
+      throw new DeadlockError(`A task joined a child that cannot end before the task does.\n${describeTree(top)}`);
+    }
+    const extras = target.needExtras();
+    extras.joiners ??= new Set();
+    extras.joiners.add(this);
+    this.fiber = fiber;
+    return fiber.suspendOn(this);
+  }
+
+  targetEnded(): void {
+    this.fiber?.wake();
+    this.fiber = null;
+  }
+
+  protected resume(): Progress<T> {
+    const { flags, result } = this.target as Fiber;
+    this.target = null;
+    if (flags & RETURNED) return finished(result as T);
+    throw flags & FAILED ? result : new CancelledError("The joined child was cancelled.");
+  }
+
+  cancel(): boolean {
+    this.target?.extras?.joiners?.delete(this);
+    this.fiber = null;
+    this.target = null;
+    return true;
+  }
+
+  describe(): string {
+    return "a child";
+  }
+}
+
+/** L10: whether `waiter` cannot end before `fiber` does. Searched backwards, through parents and joiners. */
+function dependsOn(waiter: Fiber, fiber: Fiber): boolean {
+  if (waiter === fiber) return true;
+  if (!(waiter.wait instanceof Join || waiter.wait instanceof Group)) return false;
+  const dependents = new Set([fiber]);
+  for (const dependent of dependents) {
+    if (dependent === waiter) return true;
+    if (dependent.parent !== null) dependents.add(dependent.parent);
+    for (const joiner of dependent.extras?.joiners ?? []) if (joiner.fiber !== null) dependents.add(joiner.fiber);
+  }
+  return false;
+}

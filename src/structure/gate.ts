@@ -1,0 +1,42 @@
+import type { Fiber } from "../core/fiber.ts";
+import { FINISHED, type Progress } from "../core/request.ts";
+import { Wait } from "../core/wait.ts";
+
+/** One task's wait for one `open()`. Even when open it is a wait, so cancellation lands and the budget counts. */
+export class Gate extends Wait<void> {
+  declare private isOpen: boolean;
+  declare private fiber: Fiber | null;
+  declare private readonly description: string;
+
+  constructor(isOpen: boolean, description: string) {
+    super();
+    this.isOpen = isOpen;
+    this.fiber = null;
+    this.description = description;
+  }
+
+  open(): void {
+    this.isOpen = true;
+    this.fiber?.wake();
+    this.fiber = null;
+  }
+
+  protected begin(fiber: Fiber): Progress<void> {
+    if (this.isOpen) return fiber.loop.spend() ? FINISHED : fiber.giveWay(this);
+    this.fiber = fiber;
+    return fiber.suspendOn(this);
+  }
+
+  protected resume(): Progress<void> {
+    return FINISHED;
+  }
+
+  cancel(): boolean {
+    this.fiber = null;
+    return true;
+  }
+
+  describe(): string {
+    return this.description;
+  }
+}

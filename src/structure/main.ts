@@ -1,0 +1,58 @@
+import { dump } from "../core/dump.ts";
+import { printFailure } from "../core/report.ts";
+import { run } from "../core/run-loop.ts";
+import type { Work } from "../core/task.ts";
+import { checkMilliseconds } from "../errors.ts";
+
+const EXIT_CODES = { SIGINT: 130, SIGTERM: 143 } as const;
+type Signal = keyof typeof EXIT_CODES;
+
+/** Past this, Bun's timers fire at once. */
+const MAX_GRACE_MS = 2 ** 31 - 1;
+
+/**
+ * A program's entry. SIGINT and SIGTERM cancel the root. A second signal, or `grace` ms (default
+ * 30,000) without an end, prints the live tasks and exits at once. It prints every failure and sets
+ * the exit code: 1 for a failure, else 128 plus the signal's number.
+ *
+ * ```ts
+ * await main(function* () {
+ *   yield* serveForever();
+ * });
+ * ```
+ */
+export async function main(root: Work<unknown>, options?: { grace?: number }): Promise<void> {
+  const grace = options?.grace ?? 30_000;
+  checkMilliseconds("The grace of main()", grace);
+  const controller = new AbortController();
+  let received: Signal | undefined;
+  let graceTimer: ReturnType<typeof setTimeout> | undefined;
+
+  const exitAtOnce = (signal: Signal, cause: string): never => {
+    console.error("%s", `Exiting ${cause}, with these tasks unfinished:\n${dump()}`);
+    return process.exit(EXIT_CODES[signal]);
+  };
+  const onSignal = (signal: Signal): void => {
+    if (received !== undefined) exitAtOnce(signal, "at a second signal");
+    received = signal;
+    const delayMs = Math.min(Math.max(0, grace), MAX_GRACE_MS);
+    graceTimer = setTimeout(() => exitAtOnce(signal, `${grace} ms after ${signal}`), delayMs);
+    controller.abort();
+  };
+  const listeners = (Object.keys(EXIT_CODES) as Signal[]).map((signal) => [signal, () => onSignal(signal)] as const);
+
+  for (const [signal, listener] of listeners) process.on(signal, listener);
+  try {
+    await run(root, { signal: controller.signal });
+  } catch (error) {
+    if (received === undefined || error !== controller.signal.reason) {
+      printFailure(error);
+      process.exitCode = 1;
+      return;
+    }
+  } finally {
+    clearTimeout(graceTimer);
+    for (const [signal, listener] of listeners) process.off(signal, listener);
+  }
+  if (received !== undefined) process.exitCode = EXIT_CODES[received];
+}

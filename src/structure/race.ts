@@ -1,0 +1,120 @@
+import { ARM, CLEANUP_FAILED, CONTESTED, FAILED, type Fiber, RETURNED } from "../core/fiber.ts";
+import { ABANDONED, Group, HAS_VALUE } from "../core/group.ts";
+import type { Progress } from "../core/request.ts";
+import type { ResultOf, Task, Work } from "../core/task.ts";
+import { UsageError } from "../errors.ts";
+import { checkArms } from "./arms.ts";
+
+class Race<T> extends Group<T> {
+  /** The work, then the children. */
+  declare protected entries: readonly unknown[];
+  /** The first arm that finished while another held the claim. It wins if the claim is released (S7). */
+  declare private runnerUp: Fiber | null;
+  declare private winner: Fiber | null;
+
+  constructor(work: readonly unknown[]) {
+    super();
+    this.entries = work;
+    this.runnerUp = null;
+    this.winner = null;
+  }
+
+  protected open(): void {
+    const work = this.entries;
+    const children: Fiber[] = [];
+    this.entries = children;
+    checkArms(`${this.describe()}()`, work);
+    for (const arm of work) {
+      const child = this.addChild(arm, ARM | CONTESTED);
+      children.push(child);
+      child.wake();
+    }
+  }
+
+  protected onChildEnded(child: Fiber): void {
+    if (child.flags & FAILED) {
+      this.failWith(child);
+    } else if (child.flags & RETURNED) {
+      if (this.claimant === null || this.claimant === child) this.finish(child);
+      else if (this.runnerUp === null && this.winner === null) this.runnerUp = child;
+      else this.dropLoser(child);
+    }
+  }
+
+  override claimReleased(): void {
+    const runnerUp = this.runnerUp;
+    this.runnerUp = null;
+    if (runnerUp !== null) this.finish(runnerUp);
+    super.claimReleased();
+  }
+
+  protected override wrapUp(): void {
+    this.dropRunnerUp();
+    if (this.first !== null) return;
+    this.winner = null;
+    if (this.state & (HAS_VALUE | ABANDONED)) this.entries = [];
+  }
+
+  protected override endEmptyHanded(): Progress<T> {
+    throw new UsageError("race() of no work would never end. Check for an empty list before the call.");
+  }
+
+  describe(): string {
+    return "race";
+  }
+
+  private finish(child: Fiber): void {
+    if (this.winner !== null) {
+      this.dropLoser(child);
+      return;
+    }
+    this.winner = child;
+    this.cancelAll();
+    this.hold(child.result);
+    this.dropRunnerUp();
+  }
+
+  private dropRunnerUp(): void {
+    const runnerUp = this.runnerUp;
+    this.runnerUp = null;
+    if (runnerUp !== null) this.dropLoser(runnerUp);
+  }
+
+  private dropLoser({ result }: Fiber): void {
+    if (result !== (this.winner ?? this.runnerUp)?.result) this.discard(result);
+  }
+}
+
+class Any<T> extends Race<T> {
+  protected override onChildEnded(child: Fiber): void {
+    if ((child.flags & (FAILED | CLEANUP_FAILED)) !== FAILED) super.onChildEnded(child);
+  }
+
+  protected override endEmptyHanded(): Progress<T> {
+    const errors = (this.entries as Fiber[]).map((child) => child.result);
+    this.entries = [];
+    throw new AggregateError(errors, "All of the work given to any() failed.");
+  }
+
+  override describe(): string {
+    return "any";
+  }
+}
+
+/**
+ * Gives the outcome of the first of `work` to end, once the others have been cancelled and have
+ * cleaned up. Only the winner takes an item or a lock. A result that a loser still produces, or
+ * that a failure displaces, is disposed of. Cancellation cancels every arm.
+ *
+ * ```ts
+ * const job = yield* race([urgent.receive(), routine.receive()]);
+ * ```
+ */
+export function race<const W extends readonly Work<unknown>[]>(work: W): Task<ResultOf<W[number]>> {
+  return new Race(work);
+}
+
+/** As `race`, but waits for the first success. If all fail, it throws an AggregateError of their errors, in order. */
+export function any<const W extends readonly Work<unknown>[]>(work: W): Task<ResultOf<W[number]>> {
+  return new Any(work);
+}

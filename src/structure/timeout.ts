@@ -1,0 +1,97 @@
+import { type Blocked, rivalClaim } from "../core/claim.ts";
+import { ARM, CONTESTED, type Fiber } from "../core/fiber.ts";
+import { FIRST_GROUP_FLAG, Group } from "../core/group.ts";
+import type { Progress } from "../core/request.ts";
+import { timerStart } from "../core/sleep.ts";
+import { dropWork, type Task, type Work } from "../core/task.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer-heap.ts";
+import { checkWork } from "../core/work.ts";
+import { checkMilliseconds, TimeoutError } from "../errors.ts";
+
+const EXPIRED = FIRST_GROUP_FLAG;
+
+class Timeout<T> extends Group<T> implements Timer, Blocked {
+  declare deadlineMs: number;
+  declare order: number;
+  declare heapIndex: number;
+  declare private readonly ms: number;
+  declare private work: Work<T> | null;
+
+  constructor(ms: number, work: Work<T>) {
+    super();
+    this.deadlineMs = Infinity;
+    this.order = 0;
+    this.heapIndex = NOT_SCHEDULED;
+    this.ms = ms;
+    this.work = work;
+  }
+
+  protected open(): void {
+    const { work, ms } = this;
+    const { loop } = this.parent;
+    this.work = null;
+    checkWork("timeout()", work);
+    try {
+      checkMilliseconds("The limit of timeout()", ms);
+    } catch (error) {
+      dropWork(work);
+      throw error;
+    }
+    this.deadlineMs = timerStart(loop) + Math.max(0, ms);
+    this.order = nextTimerOrder();
+    this.startDirectly(this.addChild(work, ARM | CONTESTED));
+    if (this.first !== null) loop.timers.add(this);
+  }
+
+  /** The expiry waits its turn in the queue, behind work that an earlier timer has woken (S10). */
+  fire(): void {
+    this.state |= EXPIRED;
+    this.parent.wake();
+  }
+
+  protected override resume(fiber: Fiber): Progress<T> {
+    if (this.state & EXPIRED && this.claimant === null) this.cancelAll();
+    return super.resume(fiber);
+  }
+
+  override claimReleased(): void {
+    if (this.state & EXPIRED) this.cancelAll();
+  }
+
+  protected onChildEnded(child: Fiber): void {
+    this.adoptOutcome(child);
+  }
+
+  protected override wrapUp(): void {
+    this.parent.loop.timers.remove(this);
+  }
+
+  /** S7: throwing would end this arm, and no arm may win while a rival holds a claim. */
+  protected override endEmptyHanded(fiber: Fiber): Progress<T> {
+    const contest = rivalClaim(fiber);
+    if (contest === null) throw new TimeoutError(`Timed out after ${this.ms} ms.`);
+    contest.block(this);
+    return fiber.suspendOn(this);
+  }
+
+  unblock(): void {
+    if (this.parent.wait === this) this.parent.wake();
+  }
+
+  describe(): string {
+    return `a timeout of ${this.ms} ms`;
+  }
+}
+
+/**
+ * Cancels `work` after `ms` milliseconds, waits for its cleanup, and throws TimeoutError. A result
+ * that arrives all the same is returned, so no item or lock is lost. If the caller is cancelled,
+ * it unwinds and sees no TimeoutError.
+ *
+ * ```ts
+ * const line = yield* timeout(5000, stream.readLine());
+ * ```
+ */
+export function timeout<T>(ms: number, work: Work<T>): Task<T> {
+  return new Timeout(ms, work);
+}

@@ -1,0 +1,125 @@
+import type { Fiber } from "../core/fiber.ts";
+import { label } from "../core/label.ts";
+import type { Loop } from "../core/loop.ts";
+import type { Progress } from "../core/request.ts";
+import { timerStart } from "../core/sleep.ts";
+import { Take, WaitLine } from "../core/take.ts";
+import type { Task } from "../core/task.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer-heap.ts";
+import { checkCount, describeValue, UsageError } from "../errors.ts";
+import { RingBuffer } from "./ring-buffer.ts";
+
+/** The takes that still count, and one timer for when the oldest stops counting, on the first waiter's loop. */
+class Window implements Timer {
+  readonly line = new WaitLine();
+  deadlineMs = 0;
+  order = 0;
+  heapIndex = NOT_SCHEDULED;
+  private readonly expiries = new RingBuffer<number>();
+  private readonly count: number;
+  private readonly ms: number;
+  private timerLoop: Loop | null = null;
+
+  constructor(count: number, ms: number) {
+    this.count = count;
+    this.ms = ms;
+  }
+
+  room(nowMs: number): number {
+    const { expiries } = this;
+    while (expiries.length > 0 && expiries.at(0) <= nowMs) expiries.shift();
+    return this.count - expiries.length;
+  }
+
+  record(nowMs: number): void {
+    this.expiries.push(nowMs + this.ms);
+  }
+
+  fire(): void {
+    this.line.offer();
+    this.retime();
+  }
+
+  /** With no expiry to wait for, all the room is reserved, and the next take or cancellation calls this again. */
+  retime(): void {
+    this.timerLoop?.timers.remove(this);
+    this.timerLoop = this.expiries.length > 0 ? (this.line.first?.fiber?.loop ?? null) : null;
+    if (this.timerLoop === null) return;
+    this.deadlineMs = this.expiries.at(0);
+    this.order = nextTimerOrder();
+    this.timerLoop.timers.add(this);
+    this.timerLoop.ensureAwake();
+  }
+}
+
+class RateTake extends Take<void> {
+  declare private readonly window: Window;
+  declare private loop: Loop | null;
+
+  constructor(window: Window) {
+    super(window.line);
+    this.window = window;
+    this.loop = null;
+  }
+
+  protected override begin(fiber: Fiber): Progress<void> {
+    this.loop = fiber.loop;
+    timerStart(fiber.loop);
+    return this.retimed(super.begin(fiber));
+  }
+
+  protected override resume(fiber: Fiber): Progress<void> {
+    return this.retimed(super.resume(fiber));
+  }
+
+  override cancel(): boolean {
+    return this.retimed(super.cancel());
+  }
+
+  override unblock(): void {
+    this.retimed(super.unblock());
+  }
+
+  available(): number {
+    return this.window.room((this.loop as Loop).now());
+  }
+
+  protected take(fiber: Fiber): void {
+    this.window.record(fiber.loop.now());
+  }
+
+  describe(): string {
+    return label("RateLimiter", this.window);
+  }
+
+  /** Every change to the line may change which loop needs the timer. */
+  private retimed<T>(result: T): T {
+    this.window.retime();
+    return result;
+  }
+}
+
+/**
+ * Allows at most `count` takes in any window of `ms` milliseconds, in order of arrival.
+ *
+ * ```ts
+ * const tenASecond = new RateLimiter(10, 1000);
+ * yield* tenASecond.take();
+ * ```
+ */
+export class RateLimiter {
+  readonly #window: Window;
+
+  constructor(count: number, ms: number) {
+    checkCount("The count of a RateLimiter", count, 1);
+    if (typeof ms !== "number" || !(ms > 0)) {
+      throw new UsageError(`The window of a RateLimiter must be above 0 ms, but it is ${describeValue(ms)}.`);
+    }
+    this.#window = new Window(count, ms);
+  }
+
+  /** Waits until the window has room. A cancelled take does not count. */
+  take(): Task<void> {
+    return new RateTake(this.#window);
+  }
+}
