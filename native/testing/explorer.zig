@@ -140,6 +140,11 @@ pub fn waitWhile(word: *const u32, value: u32) void {
     block(.{ .change = .{ .word = word, .value = value } });
 }
 
+/// False in set-up and in `check`, where nothing may block.
+pub fn inThread() bool {
+    return running != null;
+}
+
 /// Makes bytes that the running thread has read without `Atomics` part of its state.
 pub fn observe(bytes: []const u8) void {
     const thread = running orelse return;
@@ -274,7 +279,8 @@ const Search = struct {
         for (self.threads) |*thread| {
             // What a finished thread once read can no longer matter, but the stores that it left behind do.
             const finished = (thread.status == .returned or thread.status == .stopped) and thread.stores.count == 0;
-            const words = [_]u64{ if (finished) 0 else thread.history, @backingInt(thread.status), thread.stores.count };
+            const history = if (finished) 0 else thread.history;
+            const words = [_]u64{ history, @backingInt(thread.status), thread.stores.count };
             hash = std.hash.Wyhash.hash(hash, std.mem.asBytes(&words));
         }
         return hash;
