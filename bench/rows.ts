@@ -125,7 +125,7 @@ const footprint: Row[] = [
   { ...heap, unit: "bytes", limit: 400 },
   { ...load, unit: "ms" },
   { ...row("footprint", "idle-loop", "CPU of a loop that waits", [], "idleLoop"), unit: "%", limit: 1 },
-  { ...row("footprint", "idle-pool", "CPU of a pool with no jobs", [], "idlePool"), unit: "%", limit: 1 },
+  { ...row("threads", "idle-pool", "CPU of a pool with no jobs", [], "idlePool"), unit: "%", limit: 1 },
   { ...row("footprint", "lateness", "delay of a host timer under a busy loop", []), unit: "ms", limit: 2 },
 ];
 

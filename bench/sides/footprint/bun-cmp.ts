@@ -1,7 +1,5 @@
-import { all, Pool, ResetEvent, race, run, scope, sleep, task, wait, yieldNow } from "bun-cmp";
-import { check, checkEach, times } from "../../measure.ts";
-import { workerUrl } from "../threads/calls.ts";
-import type jobModule from "../threads/workers/bun-cmp-jobs.ts";
+import { ResetEvent, race, run, scope, sleep, task, wait, yieldNow } from "bun-cmp";
+import { check } from "../../measure.ts";
 import { idleCpu, importTimes, liveBytes } from "./gauges.ts";
 
 export async function heap() {
@@ -36,12 +34,6 @@ const forever = task(function* () {
 });
 
 export const idleLoop = () => run(race([forever(), wait(idleCpu())]));
-
-export async function idlePool() {
-  await using pool = new Pool<typeof jobModule>(workerUrl("bun-cmp-jobs"));
-  checkEach(await run(all(times(100, (i) => pool.jobs.echo(i)))), 100);
-  return await idleCpu();
-}
 
 const spin = task(function* () {
   for (;;) yield* yieldNow();

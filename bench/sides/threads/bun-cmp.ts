@@ -1,5 +1,6 @@
 import { all, Pool, park, RunLoop, run, SharedChannel, task, wake as wakeUp } from "bun-cmp";
 import { BATCH, check, checkEach, checkSum, timeRounds, times } from "../../measure.ts";
+import { idleCpu } from "../footprint/gauges.ts";
 import { checkItems, type Item, makeItem, workerUrl } from "./calls.ts";
 import { LEAVES, sumLeaves } from "./leaves.ts";
 import { collect, leave, type Mailbox, openMailbox } from "./mailbox.ts";
@@ -78,4 +79,10 @@ export function scaling() {
   const pool = openPool(2);
   const expected = sumLeaves(0, LEAVES);
   return timeRounds(async (count) => check(await run(pool.jobs.tree(0, count)), expected), LEAVES);
+}
+
+export async function idlePool() {
+  await using pool = new Pool<typeof jobModule>(workerUrl("bun-cmp-jobs"));
+  checkEach(await run(all(times(100, (i) => pool.jobs.echo(i)))), 100);
+  return await idleCpu();
 }
