@@ -40,12 +40,13 @@ pub fn build(b: *std.Build) !void {
         b.getInstallStep().dependOn(&b.addInstallFile(library.getEmittedBin(), path).step);
     }
 
+    const optimize = b.option(std.lang.Optimize, "optimize", "How to compile the tests (default: safe)");
     const tests = b.addTest(.{
         .filters = b.option([]const []const u8, "filter", "Run only the tests whose names contain this") orelse &.{},
         .root_module = b.createModule(.{
             .root_source_file = b.path("native/tests.zig"),
             .target = b.graph.host,
-            .optimize = b.option(std.lang.Optimize, "optimize", "How to compile the tests (default: safe)") orelse .safe,
+            .optimize = optimize orelse .safe,
         }),
     });
     b.step("test", "Run the Zig tests").dependOn(&b.addRunArtifact(tests).step);

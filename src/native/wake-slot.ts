@@ -18,11 +18,10 @@ interface Target {
 let lastTarget: Target | undefined;
 
 /**
- * From any thread: claims an armed slot, pushes it with `code`, and notifies its loop if that sleeps. False if the wait
- * was already woken or cancelled, or never existed. No argument can make it write outside `memory`.
+ * From any thread: claims an armed slot, pushes it with the int32 `code`, and notifies its loop if that sleeps.
+ * False if the wait was already woken or cancelled, or never existed. It never writes outside `memory`.
  */
 export function wakeSlot(memory: SharedArrayBuffer, slot: number, generation: number, code: number): boolean {
-  if (!isInt32(code)) throw new UsageError(`A wake's code must be a 32-bit signed integer, but it is ${String(code)}.`);
   let target = lastTarget !== undefined && lastTarget.memory === memory ? lastTarget : viewTarget(memory);
   if (!isInt32(slot) || !isInt32(generation)) return false;
   while (target !== undefined) {

@@ -1,0 +1,5 @@
+import { type Waker, wake } from "bun-cmp";
+
+addEventListener("message", ({ data }: MessageEvent<{ waker: Waker; question: number }>) => {
+  wake(data.waker, data.question * 2);
+});
