@@ -79,9 +79,14 @@ test(
 test(
   "examples/standalone runs on its path dependency",
   async () => {
-    const project = join(copyCheckout("checkout"), "examples", "standalone");
-    for (const file of ["package.json", "main.ts", "worker.ts"]) cpSync(join(example, file), join(project, file));
-    await packageManager(["install"], project);
+    const checkout = copyCheckout("checkout");
+    // Bun would ask the registry about these, though it installs none of them.
+    writeFileSync(join(checkout, "package.json"), JSON.stringify({ ...manifest, devDependencies: {} }));
+    const project = join(checkout, "examples", "standalone");
+    for (const file of ["package.json", "bunfig.toml", "main.ts", "worker.ts"]) {
+      cpSync(join(example, file), join(project, file));
+    }
+    await packageManager(["install", "--offline"], project);
     expect(await runBun(["run", "start"], project)).toBe(ANSWER);
   },
   TIMEOUT_MS,
