@@ -5,6 +5,7 @@ import { UsageError } from "../errors.ts";
 import { abort, interrupt } from "./cancel.ts";
 import { type Fiber, ON_ALLOWANCE } from "./fiber.ts";
 import { type Frame, MASKING, OVERDUE } from "./frame.ts";
+import { functionName } from "./names.ts";
 import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer-heap.ts";
 
 const ALLOWANCE_MS = 30_000;
@@ -53,7 +54,7 @@ export class Allowance implements Timer {
     fiber.mask--;
     fiber.addCleanupFailure(
       new UsageError(
-        `The cancelled task ${frame.body?.name || "(anonymous)"} was still waiting after ${ALLOWANCE_MS / 1000} s. ` +
+        `The cancelled task ${functionName(frame.body)} was still waiting after ${ALLOWANCE_MS / 1000} s. ` +
           "Either its finally block is that slow, or a finally threw inside a try whose catch revived the task. " +
           "Move cleanup that waits or throws into defer(), which has no limit.",
       ),

@@ -5,6 +5,7 @@ import { Allowance } from "./allowance.ts";
 import { yieldsThroughHelper } from "./bare-helper.ts";
 import type { Fiber } from "./fiber.ts";
 import { type Frame, MASKING, OVERDUE, type Resumable, toRequest, UNWINDING } from "./frame.ts";
+import { functionName } from "./names.ts";
 import { FINISHED, type Progress, RETRY, Request } from "./request.ts";
 import { failRoot } from "./root.ts";
 import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
@@ -56,7 +57,7 @@ export function stopUnwinding(fiber: Fiber, frame: Frame<unknown>): void {
 
 function bareHelperError(frame: Frame<unknown>): UsageError {
   return new UsageError(
-    `A bare generator waited while the task ${frame.body?.name || "(anonymous)"} was being cancelled, and its ` +
+    `A bare generator waited while the task ${functionName(frame.body)} was being cancelled, and its ` +
       "cleanup was cut short: after such a wait, JavaScript would forget the cancellation. Wrap the helper in task().",
   );
 }

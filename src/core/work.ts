@@ -1,5 +1,6 @@
 import { describeValue, isObject, UsageError } from "../errors.ts";
 import { type Body, Frame, isTask, type Resumable, transparentFrame } from "./frame.ts";
+import { noteDefinition } from "./names.ts";
 import { wait } from "./promise.ts";
 import { CONSUMED, type Coroutine, secondUseError, type Task } from "./task.ts";
 
@@ -42,6 +43,7 @@ export function task<A extends unknown[], T, This = unknown>(
   body: (this: This, ...args: A) => Coroutine<T>,
 ): (this: This, ...args: A) => Task<T> {
   const start = body instanceof GeneratorFunction ? body : callLazily(body);
+  noteDefinition(body as unknown as Body);
   return function (this: This, ...args: A): Task<T> {
     return new Frame<T>(start.apply(this, args), body as unknown as Body);
   };

@@ -1,0 +1,40 @@
+// Places in the user's source, for names, dumps and reports. Capturing one is cheap; reading it is not.
+
+/** A line of a stack trace. */
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+const STACK_LINE = /^\s*at (?:.*? \()?(.+):(\d+):(\d+)\)?$/;
+
+/** The stack at one moment, which is formatted only if somebody asks where that was. */
+export class Site {
+  private captured: Error | null = new Error();
+  private found: Place | null = null;
+
+  /** The innermost place outside this package's sources. Null if there is none, or in a bundle, where it is unknown. */
+  get place(): Place | null {
+    if (this.captured !== null) this.found = firstOutsidePlace(String(this.captured.stack));
+    this.captured = null;
+    return this.found;
+  }
+}
+
+function firstOutsidePlace(stack: string): Place | null {
+  const sources = import.meta.dir.replace(/(?<=[\\/]src[\\/])core$/, "");
+  if (sources === import.meta.dir) return null;
+  for (const text of stack.split("\n")) {
+    const [, file, line, column] = STACK_LINE.exec(text) ?? [];
+    if (file !== undefined && /[\\/]/.test(file) && !file.startsWith(sources) && !file.startsWith("node:")) {
+      return { file, line: Number(line), column: Number(column) };
+    }
+  }
+  return null;
+}
+
+/** Such as "orders.ts:12". */
+export function shortPlace({ file, line }: Place): string {
+  return `${file.replace(/^.*[\\/]/, "")}:${line}`;
+}
