@@ -56,6 +56,10 @@ class PromiseWait<T> extends Wait<T> {
     return true;
   }
 
+  override get isEndedByHost(): boolean {
+    return true;
+  }
+
   describe(): string {
     return "a promise";
   }

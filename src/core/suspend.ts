@@ -61,6 +61,10 @@ class Suspend<T> extends Wait<T> {
     return true;
   }
 
+  override get isEndedByHost(): boolean {
+    return true;
+  }
+
   describe(): string {
     return "a callback";
   }

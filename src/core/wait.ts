@@ -35,6 +35,11 @@ export abstract class Wait<T> extends Task<T> {
     return false;
   }
 
+  /** Whether code outside any task may end this wait, so that `explore` cannot call it a deadlock. */
+  get isEndedByHost(): boolean {
+    return false;
+  }
+
   /** Takes the place of `begin` in a fiber that is already cancelled. */
   protected beginCancelled(_fiber: Fiber): Progress<T> {
     return UNWIND;
