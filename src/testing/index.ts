@@ -1,1 +1,2 @@
+export { ExploreError, type ExploreOptions, explore } from "./explore.ts";
 export { simulate } from "./simulate.ts";

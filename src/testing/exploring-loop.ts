@@ -1,0 +1,285 @@
+import { clearTimeout, setTimeout } from "node:timers";
+import { cancel } from "../core/cancel.ts";
+import { deadlockBreaker } from "../core/deadlock.ts";
+import { describeTree, walkTree } from "../core/dump.ts";
+import { FAILED, Fiber, RETURNED } from "../core/fiber.ts";
+import { Labels } from "../core/label.ts";
+import { ANONYMOUS, taskName } from "../core/names.ts";
+import { occupants } from "../core/ready-queue.ts";
+import type { Root } from "../core/root.ts";
+import { Site } from "../core/source-site.ts";
+import { type Timer, TimerHeap } from "../core/timer-heap.ts";
+import type { Wait } from "../core/wait.ts";
+import { DeadlockError, UsageError } from "../errors.ts";
+import { Fingerprint, type History } from "./history.ts";
+import { MAX_TURNS_KNOWN, type Turn } from "./known-orders.ts";
+import { cancelPointOf, withCancelPoint } from "./seed.ts";
+import { StepLog } from "./step-log.ts";
+import { type Contender, Strategy } from "./strategy.ts";
+import { VirtualLoop } from "./virtual-loop.ts";
+
+/** Turns after which a run counts as endless. Its cleanup gets as many again. */
+const MAX_TURNS = 1_000_000;
+/** Failures for which the steps that led up to them are kept. */
+const MAX_FAILURE_LOGS = 100;
+
+class ExploredTask implements Contender {
+  rank = 0;
+  turns = 0;
+  name = ANONYMOUS;
+  /** Where its latest wait began. */
+  site: Site | null = null;
+  readonly id: number;
+  readonly slot: number;
+
+  constructor(id: number, slot: number) {
+    this.id = id;
+    this.slot = slot;
+  }
+
+  get title(): string {
+    return `${this.name === ANONYMOUS ? (this.id === 0 ? "test" : "task") : this.name}[${this.id}]`;
+  }
+}
+
+class ShuffledTimers extends TimerHeap {
+  private readonly random: () => number;
+
+  constructor(random: () => number) {
+    super();
+    this.random = random;
+  }
+
+  override add(timer: Timer): void {
+    timer.order = this.random();
+    super.add(timer);
+  }
+}
+
+export interface ExploringOptions {
+  readonly history: History;
+  /** Real time for which a promise or a callback may keep every task waiting. */
+  readonly patienceMs: number;
+  /** Whether to pay for the source line of each wait. */
+  readonly findsLines: boolean;
+}
+
+/** One run of `explore`: a virtual loop whose order, and whose cancellation if any, come from a seed. */
+export class ExploringLoop extends VirtualLoop {
+  override readonly timers: TimerHeap = new ShuffledTimers(() => this.tieBreaker());
+  readonly strategy: Strategy;
+  readonly fingerprint: Fingerprint;
+  readonly order: Turn[] = [];
+  /** Moments so far at which a cancellation could have come. */
+  cancelPoints = 0;
+  /** Set once the run has waited too long, so that a replay would too. */
+  hasOverrun = false;
+  private readonly cancelAt: number;
+  private readonly options: ExploringOptions;
+  private readonly tasks = new Map<Fiber, ExploredTask>();
+  private tasksMade = 0;
+  private turns = 0;
+  private readonly log = new StepLog();
+  private readonly logsAtFailure = new Map<unknown, StepLog>();
+  private logAtStop: StepLog | null = null;
+  private readonly labels = new Labels();
+  private handedOver: Fiber | null = null;
+  /** Whether a task has suspended or been woken since the last cancellation point. */
+  private hasChanged = false;
+  private mayFinishAtOnce = false;
+  private needsHostTurn = false;
+  private breakDeadlock: () => void = () => {};
+  private patienceTimer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(seed: number, options: ExploringOptions) {
+    const order = withCancelPoint(seed, 0);
+    super(~order);
+    this.strategy = new Strategy(order);
+    this.fingerprint = new Fingerprint(options.history);
+    this.cancelAt = cancelPointOf(seed);
+    this.options = options;
+  }
+
+  get wasCancelled(): boolean {
+    return this.cancelAt > 0 && this.cancelPoints >= this.cancelAt;
+  }
+
+  /** False if the test returned, or was cancelled and unwound cleanly. */
+  get hasFailed(): boolean {
+    return this.root === null || (this.root.fiber.flags & FAILED) !== 0;
+  }
+
+  /** The steps up to the first sight of `error`, without the unwinding that it set off. */
+  stepsBefore(error: unknown): StepLog {
+    return this.logAtStop ?? this.logsAtFailure.get(error) ?? this.log;
+  }
+
+  override adopt(root: Root): void {
+    super.adopt(root);
+    this.spawned(root.fiber);
+    this.breakDeadlock = deadlockBreaker(root);
+    root.onEnding = () => clearTimeout(this.patienceTimer);
+  }
+
+  override random(): number {
+    const fraction = super.random();
+    this.fingerprint.chose(fraction * 2 ** 32);
+    return fraction;
+  }
+
+  /** L8 lets any wait give way, so each one does, and the strategy says whether its task goes on. */
+  override spend(): boolean {
+    const mayFinish = this.mayFinishAtOnce;
+    this.mayFinishAtOnce = false;
+    return mayFinish;
+  }
+
+  override get isBudgetSpent(): boolean {
+    return true;
+  }
+
+  override handOver(fiber: Fiber): void {
+    if (this.isAwake && this.handedOver === null) this.handedOver = fiber;
+    else this.enqueue(fiber.slot);
+  }
+
+  spawned(fiber: Fiber): void {
+    this.tasks.set(fiber, new ExploredTask(this.tasksMade++, fiber.slot));
+  }
+
+  waitBegan(fiber: Fiber, wait: Wait<unknown>): void {
+    const task = this.taskOf(fiber);
+    if (task.name === ANONYMOUS && task.turns <= 1) task.name = taskName(fiber);
+    if (this.options.findsLines) task.site = new Site();
+    this.mayFinishAtOnce = false;
+    this.fingerprint.saw(wait.constructor.name);
+    this.note(task, `waits on ${this.labels.during(() => wait.describe())}`, task.site);
+    this.passCancelPoint();
+  }
+
+  woken(): void {
+    this.hasChanged = true;
+  }
+
+  override resumed(fiber: Fiber): void {
+    super.resumed(fiber);
+    const task = this.taskOf(fiber);
+    if (task.turns <= 1 && task.name === ANONYMOUS) task.name = taskName(fiber);
+    this.mayFinishAtOnce = true;
+    this.fingerprint.chose(task.id);
+    clearTimeout(this.patienceTimer);
+  }
+
+  override suspended(fiber: Fiber): void {
+    super.suspended(fiber);
+    this.hasChanged = true;
+    if (!fiber.wait?.isEndedByHost) return;
+    // Microtasks run before the next choice, so that a task whose promise is about to settle takes part in it.
+    this.needsHostTurn = true;
+    this.fuel = 0;
+  }
+
+  ended(fiber: Fiber): void {
+    const ending = fiber.flags & FAILED ? "fails" : fiber.flags & RETURNED ? "returns" : "is unwound";
+    this.fingerprint.saw(ending);
+    this.note(this.taskOf(fiber), ending, null);
+    this.tasks.delete(fiber);
+    if (fiber.flags & FAILED) this.keepLog(fiber.result);
+  }
+
+  protected override lookAtClock(): boolean {
+    const isHostTurn = super.lookAtClock() || this.needsHostTurn;
+    this.needsHostTurn = false;
+    return isHostTurn;
+  }
+
+  protected override nextSlot(): number {
+    if (this.turns > 2 * MAX_TURNS) return 0;
+    if (this.hasChanged) this.passCancelPoint();
+    const handedOver = this.handedOver;
+    this.handedOver = null;
+    if (handedOver !== null) return handedOver.slot;
+    if (this.timers.fireDue(this.now())) this.passCancelPoint();
+    const slot = this.chooseSlot();
+    if (slot !== 0 && ++this.turns % MAX_TURNS === 0) this.stopEndlessRun();
+    return slot;
+  }
+
+  private chooseSlot(): number {
+    const arrivals: number[] = [];
+    for (let slot = super.nextSlot(); slot !== 0; slot = super.nextSlot()) {
+      const occupant = occupants[slot];
+      const task = occupant instanceof Fiber ? this.tasks.get(occupant) : undefined;
+      const contender = task ?? { id: -1, slot, rank: 0, turns: 0 };
+      this.strategy.add(contender);
+      arrivals.push(contender.id);
+    }
+    const chosen = this.strategy.choose();
+    if (chosen === undefined) return 0;
+    if (this.order.length < MAX_TURNS_KNOWN) this.order.push({ arrivals, chosen: chosen.id });
+    return chosen.slot;
+  }
+
+  protected override stalled(): void {
+    const root = this.root as Root;
+    const waitsOnHost = walkTree(root.fiber).some(({ fiber }) => fiber.wait?.isEndedByHost);
+    if (!waitsOnHost || this.hasOverrun) {
+      this.failHere(this.breakDeadlock);
+      return;
+    }
+    const { patienceMs } = this.options;
+    clearTimeout(this.patienceTimer);
+    if (patienceMs > 2 ** 31 - 1) return;
+    this.patienceTimer = setTimeout(() => {
+      this.hasOverrun = true;
+      const fact = `Every task has been waiting for ${patienceMs} ms of real time, some on a promise or a callback.`;
+      const fix = "If that one is only slow, raise the patience option.";
+      this.failHere(() => root.fail(new DeadlockError(`${fact} ${fix}\n${describeTree(root.fiber)}`)));
+    }, patienceMs);
+  }
+
+  private stopEndlessRun(): void {
+    const root = this.root as Root;
+    this.hasOverrun = true;
+    if (this.turns > MAX_TURNS) {
+      this.turns++;
+      root.childEnded(root.fiber);
+      return;
+    }
+    const fact = `The test had not ended after ${MAX_TURNS} turns. Is a task stuck, while another polls or ticks?`;
+    this.failHere(() => root.fail(new UsageError(`${fact}\n${describeTree(root.fiber)}`)));
+  }
+
+  /** Fails the run from outside its tasks. */
+  private failHere(fail: () => void): void {
+    this.logAtStop ??= this.log.copy();
+    this.labels.during(fail);
+    this.ensureAwake();
+  }
+
+  private keepLog(error: unknown): void {
+    if (this.logsAtFailure.has(error) || this.logsAtFailure.size >= MAX_FAILURE_LOGS) return;
+    this.logsAtFailure.set(error, this.log.copy());
+  }
+
+  /** Only a tie can matter, but any timer may turn out to be in one. */
+  private tieBreaker(): number {
+    return super.random();
+  }
+
+  private passCancelPoint(): void {
+    this.hasChanged = false;
+    if (this.openRoots === 0 || ++this.cancelPoints !== this.cancelAt) return;
+    this.fingerprint.chose(-1);
+    this.note(null, "the test is cancelled here", null);
+    cancel((this.root as Root).fiber);
+  }
+
+  private note(task: ExploredTask | null, action: string, site: Site | null): void {
+    this.log.add({ nowMs: this.now(), task, action, site });
+  }
+
+  private taskOf(fiber: Fiber): ExploredTask {
+    return this.tasks.get(fiber) as ExploredTask;
+  }
+}

@@ -1,0 +1,46 @@
+/** Enough to cover the start of many runs, which is where they overlap. */
+const MAX_REMEMBERED = 50_000;
+
+/**
+ * Notices a test that is not deterministic, at the cost of no extra run: wherever two runs have had
+ * the same past, the test must do the same next.
+ */
+export class History {
+  hasDiverged = false;
+  private readonly nextByPast = new Map<number, number>();
+
+  expect(past: number, next: number): void {
+    const known = this.nextByPast.get(past);
+    if (known !== undefined) this.hasDiverged ||= known !== next;
+    else if (this.nextByPast.size < MAX_REMEMBERED) this.nextByPast.set(past, next);
+  }
+}
+
+/** A hash of all that has happened in one run. */
+export class Fingerprint {
+  private low = 0;
+  private high = 0;
+  private readonly history: History;
+
+  constructor(history: History) {
+    this.history = history;
+  }
+
+  /** 53 bits. */
+  get value(): number {
+    return (this.high >>> 11) * 2 ** 32 + (this.low >>> 0);
+  }
+
+  /** Something that the seed decided. */
+  chose(code: number): void {
+    this.low = Math.imul(this.low ^ (this.low >>> 15) ^ code, 0x85ebca6b) + 1;
+    this.high = Math.imul(this.high ^ (this.high >>> 13) ^ code ^ this.low, 0xc2b2ae35) + 1;
+  }
+
+  /** Something that the test did. */
+  saw(event: string): void {
+    const code = Bun.hash.crc32(event);
+    this.history.expect(this.value, code);
+    this.chose(code);
+  }
+}
