@@ -1,9 +1,11 @@
 import { expect, test } from "bun:test";
-import { park, RunLoop, task, UsageError, type Waker, wake } from "bun-cmp";
+import { all, park, RunLoop, task, UsageError, type Waker, wake } from "bun-cmp";
 
 /** Hands `misuse` a live waker, then checks that the real one still works. */
 function withLiveWaker(misuse: (waker: Waker) => void) {
   const root = task(function* () {
+    // Leaves idle slots behind that name this loop's queue, the likeliest ones to be mistaken for armed.
+    yield* all(Array.from({ length: 4 }, () => park((waker) => void wake(waker))));
     return yield* park((waker) => {
       misuse(waker);
       expect(wake(waker, 42)).toBe(true);
