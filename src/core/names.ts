@@ -1,7 +1,7 @@
 // What tasks are called in dumps, stacks, traces and messages.
 
 import type { Fiber } from "./fiber.ts";
-import type { Body, Frame } from "./frame.ts";
+import { type Body, type Frame, TRANSPARENT } from "./frame.ts";
 import { type Place, Site, shortPlace } from "./source-site.ts";
 
 export const ANONYMOUS = "(anonymous)";
@@ -12,7 +12,8 @@ const MAX_SITES_PER_TEXT = 32;
 const MAX_TEXTS = 20_000;
 
 /** Such as `const load = `, `load: `, or `this.load = `, up to the call of `task`. */
-const BINDING = /([\p{ID_Start}$_#][\p{ID_Continue}$]*)\s*(?::[^=]*(?:=>[^=]*)*=|[=:])\s*(?:[\w$]+\.)?$/u;
+const BINDING =
+  /(?<!\?\s*[\w$.]*)(#?[\p{ID_Start}$_][\p{ID_Continue}$]*)\s*(?::[^=]*(?:=>[^=]*)*=|[=:])\s*(?:[\w$]+\.)?$/u;
 
 class Definition {
   readonly site = new Site();
@@ -77,16 +78,17 @@ function bindingAt({ file, line, column }: Place): string | undefined {
   return BINDING.exec(text.slice(Math.max(0, column - 200), column - 1))?.[1];
 }
 
-/** The name that it was given, else that of its outermost function that has one. It takes time in the call depth. */
+/** The name that it was given, else that of its function. It takes time in the call depth. */
 export function taskName(fiber: Fiber): string {
   const given = fiber.extras?.name;
   if (given !== undefined) return String(given);
-  let outermost = ANONYMOUS;
-  for (let frame: Frame<unknown> | null = fiber.top; frame !== null; frame = frame.caller) {
-    // Below a generator of the user's, a name is that of one call and not of the task.
-    const isWrapper = (frame.generator as unknown) === null || !(Symbol.toStringTag in (frame.generator as object));
-    const name = functionName(frame.body);
-    if (name !== ANONYMOUS || !isWrapper) outermost = name;
+  let base = fiber.top;
+  let outermostCall: Frame<unknown> | null = null;
+  for (let frame = base; frame !== null; frame = frame.caller) {
+    base = frame;
+    if (!(frame.state & TRANSPARENT)) outermostCall = frame;
   }
-  return outermost;
+  // An anonymous Step that only returns a Task, as in `() => load(id)`, goes by that Task's name.
+  const name = functionName(base?.body ?? null);
+  return name === ANONYMOUS ? functionName(outermostCall?.body ?? null) : name;
 }

@@ -1,5 +1,8 @@
 // Places in the user's source, for names, dumps and reports. Capturing one is cheap; reading it is not.
 
+import type { Frame } from "./frame.ts";
+import { Probe } from "./task.ts";
+
 /** A line of a stack trace. */
 export interface Place {
   readonly file: string;
@@ -26,12 +29,32 @@ function firstOutsidePlace(stack: string): Place | null {
   const sources = import.meta.dir.replace(/(?<=[\\/]src[\\/])core$/, "");
   if (sources === import.meta.dir) return null;
   for (const text of stack.split("\n")) {
+    // What lies beyond is whoever asked, and not the frame that was asked about.
+    if (text.includes(`at ${suspensionSite.name} `)) break;
     const [, file, line, column] = STACK_LINE.exec(text) ?? [];
-    if (file !== undefined && /[\\/]/.test(file) && !file.startsWith(sources) && !file.startsWith("node:")) {
+    if (file !== undefined && /[\\/]/.test(file) && !file.startsWith(sources) && !/^(node|internal):/.test(file)) {
       return { file, line: Number(line), column: Number(column) };
     }
   }
   return null;
+}
+
+let probed: Site | null = null;
+let probe: Probe | undefined;
+
+/** The `yield*` at which a frame waits, or null if it is running. Its fiber must have started. */
+export function suspensionSite(frame: Frame<unknown>): Site | null {
+  probe ??= new Probe(() => {
+    probed = new Site();
+  });
+  try {
+    frame.generator?.throw(probe);
+  } catch {
+    return null;
+  }
+  const site = probed;
+  probed = null;
+  return site;
 }
 
 /** Such as "orders.ts:12". */
