@@ -2,6 +2,7 @@
 
 import { UsageError } from "../errors.ts";
 import { runDefers } from "./defer-stack.ts";
+import { addTaskChain } from "./error-stack.ts";
 import { ENDED, type Fiber, MUST_UNWIND, OBSERVED, type Owner, RETURNED, STARTED } from "./fiber.ts";
 import {
   type Body,
@@ -108,6 +109,7 @@ function proceed(fiber: Fiber, progress: Progress<unknown>): Progress<unknown> |
 /** The frame's generator has ended: runs its defers, then hands the outcome to its caller. */
 function leave(fiber: Fiber, frame: Frame<unknown>, failed: boolean, outcome: unknown): Progress<unknown> | null {
   const unwinding = (frame.state & UNWINDING) !== 0;
+  if (failed) addTaskChain(outcome, fiber);
   if (failed || unwinding) frame.state |= ENDED_EARLY;
   if (unwinding) {
     stopUnwinding(fiber, frame);
