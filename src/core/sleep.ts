@@ -16,6 +16,7 @@ class Sleep extends Wait<void> implements Timer {
   declare order: number;
   declare heapIndex: number;
   declare private fiber: Fiber | null;
+  declare private readonly ms: number;
 
   constructor(ms: number) {
     super();
@@ -23,6 +24,7 @@ class Sleep extends Wait<void> implements Timer {
     this.order = 0;
     this.heapIndex = NOT_SCHEDULED;
     this.fiber = null;
+    this.ms = ms;
   }
 
   protected begin(fiber: Fiber): Progress<void> {
@@ -56,7 +58,7 @@ class Sleep extends Wait<void> implements Timer {
   }
 
   describe(): string {
-    return "a timer";
+    return `a timer ${this.state & IS_DEADLINE ? "until" : "of"} ${String(this.ms)} ms`;
   }
 }
 

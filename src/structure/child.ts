@@ -2,6 +2,7 @@ import { cancel } from "../core/cancel.ts";
 import { describeTree } from "../core/dump.ts";
 import { ENDED, FAILED, type Fiber, type Joiner, RETURNED } from "../core/fiber.ts";
 import { Group } from "../core/group.ts";
+import { taskName } from "../core/names.ts";
 import { finished, type Progress } from "../core/request.ts";
 import type { Task } from "../core/task.ts";
 import { Wait } from "../core/wait.ts";
@@ -85,7 +86,8 @@ class Join<T> extends Wait<T> implements Joiner {
   }
 
   describe(): string {
-    return "a child";
+    const target = this.target;
+    return target === null || target.flags & ENDED ? "a child that has ended" : `the child ${taskName(target)}`;
   }
 }
 
