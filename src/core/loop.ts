@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import { announceSleep, endSleep, popReady, pushReady, sleepSync } from "../native/slot-table.ts";
+import { announceSleep, endSleep, popReady, pushReady, sleepSync, spinForReady } from "../native/slot-table.ts";
 import { realNow } from "./clock.ts";
 import { drive } from "./driver.ts";
 import { type Context, Fiber, READY } from "./fiber.ts";
@@ -40,7 +40,7 @@ export class Loop {
   private stride = 1;
   private lastLookMs = 0;
   private sliceEndMs = 0;
-  private readonly spinner = new Spinner();
+  private readonly spinner = new Spinner((pauses) => spinForReady(this.queueId, pauses));
   private readonly hostTimer = new HostTimer(() => this.rouse());
 
   now(): number {
@@ -192,7 +192,7 @@ export class Loop {
   private spinForReply(): boolean {
     if (!this.expectsReply) return false;
     this.expectsReply = false;
-    return this.spinner.spin(this.queueId);
+    return this.spinner.spin();
   }
 
   /** Gives one continuation its turn. False if none is ready. */

@@ -1,4 +1,3 @@
-import { spinForReady } from "../native/slot-table.ts";
 import { realNow } from "./clock.ts";
 
 /** A few times what it costs to wake a sleeping thread, so that two sleepers can find each other again. */
@@ -8,18 +7,26 @@ const PAUSES_PER_LOOK = 128;
 const MAX_LOOKS = 1024;
 const MAX_SKIPS = 1024;
 
+/** Looks for work for about `pauses` of the processor's pause instruction, and says whether it found any. */
+type Look = (pauses: number) => boolean;
+
 /** Q5: spins before a sleep, but only where a core is free and recent spins have paid off. */
 export class Spinner {
   private skipsLeft = 0;
   private skipsAfterMiss = 0;
+  private readonly look: Look;
+
+  constructor(look: Look) {
+    this.look = look;
+  }
 
   /** True if work arrived. */
-  spin(queue: number): boolean {
+  spin(): boolean {
     if (this.skipsLeft > 0) {
       this.skipsLeft--;
       return false;
     }
-    if (spinBriefly(queue)) {
+    if (spinBriefly(this.look)) {
       this.skipsAfterMiss >>= 1;
       return true;
     }
@@ -31,13 +38,13 @@ export class Spinner {
 
 let cores = 0;
 
-function spinBriefly(queue: number): boolean {
+function spinBriefly(look: Look): boolean {
   cores ||= navigator.hardwareConcurrency;
   if (cores === 1) return false;
-  if (spinForReady(queue, PAUSES_PER_LOOK)) return true;
+  if (look(PAUSES_PER_LOOK)) return true;
   const untilMs = realNow() + SPIN_MS;
   for (let looks = 0; looks < MAX_LOOKS && realNow() < untilMs; looks++) {
-    if (spinForReady(queue, PAUSES_PER_LOOK)) return true;
+    if (look(PAUSES_PER_LOOK)) return true;
   }
   return false;
 }
