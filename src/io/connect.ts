@@ -1,0 +1,21 @@
+import type { Task } from "../core/task.ts";
+import { checkAddress } from "./address.ts";
+import { type ConnectOptions, dial } from "./dial.ts";
+import { ioWait } from "./io-wait.ts";
+import { SocketStream, type TcpStream } from "./tcp-stream.ts";
+
+/**
+ * Opens a connection, and with `tls` finishes the handshake. A failure keeps its `code`, such as
+ * `ECONNREFUSED`. Cancelled at any stage, it leaves no socket.
+ *
+ * ```ts
+ * using stream = yield* timeout(5000, connect({ hostname: "localhost", port: 6379 }));
+ * yield* stream.write("PING\r\n");
+ * ```
+ */
+export function connect(options: ConnectOptions): Task<TcpStream> {
+  const name = checkAddress("connect()", options);
+  return ioWait<TcpStream>(`a connection to ${name}`, (resolve, reject) =>
+    dial(options, name, (connection) => resolve(new SocketStream(connection)), reject),
+  );
+}

@@ -1,0 +1,9 @@
+import { describeValue, UsageError } from "../errors.ts";
+
+/** Throws unless `data` is text or bytes. */
+export function checkData(what: string, data: unknown): void {
+  if (typeof data === "string" || data instanceof Uint8Array) return;
+  throw new UsageError(
+    `${what} must be a string or a Uint8Array, but it is ${describeValue(data)}. Encode or stringify it first.`,
+  );
+}
