@@ -1,15 +1,6 @@
 // Every `ts` block of README.md and docs/ is type-checked and run. docs/contributing.md gives the conventions.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runBun } from "./support/run-bun.ts";
@@ -52,11 +43,12 @@ let project: string;
 
 beforeAll(async () => {
   project = realpathSync(mkdtempSync(join(tmpdir(), "bun-cmp-docs-")));
-  mkdirSync(join(project, "node_modules"));
-  symlinkSync(root, join(project, "node_modules", "bun-cmp"), "junction");
-  symlinkSync(join(root, "node_modules", "bun-types"), join(project, "node_modules", "bun-types"), "junction");
+  for (const path of ["package.json", "src", "native/prebuilt"]) {
+    cpSync(join(root, path), join(project, "node_modules", "bun-cmp", path), { recursive: true });
+  }
+  const types = [join(root, "node_modules", "bun-types")];
   const { compilerOptions } = await Bun.file(join(root, "tsconfig.json")).json();
-  const tsconfig = { compilerOptions: { ...compilerOptions, noUnusedLocals: false } };
+  const tsconfig = { compilerOptions: { ...compilerOptions, types, noUnusedLocals: false } };
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify(tsconfig));
   writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module" }));
   for (const { page, blocks } of pages) {
