@@ -78,7 +78,6 @@ pub fn Jobs(comptime Atomics: type) type {
             try setBytes(seats, job, bytes);
             Atomics.store(u32, &job.form, seats.desk.form, .monotonic);
             if (!try sendBack(seats, cell, job, .unless_doomed)) return error.Dismissed;
-            Seats.count(seats.own, .finished);
         }
 
         /// Runner.
@@ -172,7 +171,6 @@ pub fn Jobs(comptime Atomics: type) type {
                 try setBytes(seats, job, &.{});
                 Atomics.store(u32, &job.form, layout.form_crashed, .monotonic);
                 _ = try sendBack(seats, cell, job, .even_if_doomed);
-                Seats.count(&seats.all[dead_index], .finished);
             }
             return false;
         }
@@ -184,6 +182,8 @@ pub fn Jobs(comptime Atomics: type) type {
                 var next = state;
                 next.phase = .done;
                 if (!swapState(job, state, next)) continue;
+                // Before the delivery, so that whoever has the result also sees it counted.
+                Seats.count(try seats.at(state.runner), .finished);
                 if (state.orphaned) try free(seats, cell, job) else try seats.deliver(state.submitter, cell, job);
                 return true;
             }

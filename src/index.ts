@@ -38,3 +38,8 @@ export { Mutex } from "./sync/mutex.ts";
 export { RateLimiter } from "./sync/rate-limiter.ts";
 export { ResetEvent } from "./sync/reset-event.ts";
 export { Semaphore } from "./sync/semaphore.ts";
+export { transfer } from "./threads/codec/transfer.ts";
+export { defineJobs, isJobCancelled, type JobHooks, type JobResult, type Jobs, subjob } from "./threads/define-jobs.ts";
+export { BlockingPool, type BlockingPoolOptions, Pool, type PoolOptions, type PoolStats } from "./threads/pool.ts";
+export { Sender } from "./threads/sender.ts";
+export { type SenderHandle, SharedChannel } from "./threads/shared-channel.ts";

@@ -2,14 +2,14 @@ import { type Pointer, ptr } from "bun:ffi";
 
 // From native/cell_heap.zig, and errorCode in native/channel_exports.zig.
 export const CELL_BYTES = 128;
-const DATA_BYTES_PER_CELL = 112;
+export const DATA_BYTES_PER_CELL = 112;
 const STALE_VIEW = -1;
 const OUT_OF_CELLS = -3;
 /** From Followup in native/doorbell.zig. */
 const RING_AGAIN = 1;
 
 /** The most that a SharedArrayBuffer holds. It reserves addresses, and only what is used costs memory. */
-export const MAX_MEMORY_BYTES = 2 ** 32;
+const MAX_MEMORY_BYTES = 2 ** 32;
 const FIRST_HEAP_CELLS = 32;
 
 /** Memory for `headerCells` of fixed layout and a heap behind them. Zeroes are a valid empty state for both. */

@@ -1,4 +1,11 @@
-import { CELL_BYTES, CellMemory, createCellMemory, LANDING_BYTES, landing } from "./cell-memory.ts";
+import {
+  CELL_BYTES,
+  CellMemory,
+  createCellMemory,
+  DATA_BYTES_PER_CELL,
+  LANDING_BYTES,
+  landing,
+} from "./cell-memory.ts";
 import { native } from "./library.ts";
 
 // From native/channel.zig and native/channel_exports.zig.
@@ -6,6 +13,8 @@ export const MAX_CAPACITY = 2 ** 24;
 /** The index in `words` on which senders sleep while the channel is full. */
 export const ROOM_WORD = 2;
 const HEADER_CELLS = 3;
+/** The heap's header, and its cell 0. */
+const HEAP_OVERHEAD_CELLS = 3;
 const ENTRY_BYTES = 8;
 
 /** What a send answers. Only `sendBytes` answers `NoMemory`. */
@@ -16,15 +25,19 @@ const RECEIVED_TOO_LONG = 4;
 const NOTIFY_SENDERS = 8;
 
 export function createChannelMemory(capacity: number): SharedArrayBuffer {
+  return createCellMemory(fixedCells(capacity));
+}
+
+function fixedCells(capacity: number): number {
   const entries = 2 ** (32 - Math.clz32(capacity));
-  return createCellMemory(HEADER_CELLS + Math.ceil((entries * ENTRY_BYTES) / CELL_BYTES));
+  return HEADER_CELLS + Math.ceil((entries * ENTRY_BYTES) / CELL_BYTES);
 }
 
 /** One thread's calls into a channel. Nothing here waits. The algorithm is in native/channel.zig. */
 export class ChannelMemory extends CellMemory {
-  readonly capacity: number;
-  /** Called by this thread's receives and closes that end a sleep, after other threads have been notified. */
-  onRoom: (() => void) | null = null;
+  /** The longest value that fits once the channel is otherwise empty. */
+  readonly maxValueBytes: number;
+  private readonly capacity: number;
   private readonly native = native();
   private readonly landing = landing();
 
@@ -32,6 +45,8 @@ export class ChannelMemory extends CellMemory {
   constructor(memory: SharedArrayBuffer, table: SharedArrayBuffer, capacity: number) {
     super(memory, table);
     this.capacity = capacity;
+    const heapCells = Math.floor(memory.maxByteLength / CELL_BYTES) - fixedCells(capacity) - HEAP_OVERHEAD_CELLS;
+    this.maxValueBytes = heapCells * DATA_BYTES_PER_CELL;
   }
 
   sendNumber(value: number): number {
@@ -114,7 +129,6 @@ export class ChannelMemory extends CellMemory {
 
   notifySenders(): void {
     Atomics.notify(this.words, ROOM_WORD);
-    this.onRoom?.();
   }
 
   private afterSend(first: number): number {

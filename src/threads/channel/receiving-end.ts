@@ -1,0 +1,120 @@
+import type { Fiber } from "../../core/fiber.ts";
+import { label } from "../../core/label.ts";
+import type { Loop } from "../../core/loop.ts";
+import { Take, WaitLine } from "../../core/take.ts";
+import type { Task } from "../../core/task.ts";
+import { describeValue, UsageError } from "../../errors.ts";
+import { ChannelMemory, createChannelMemory, MAX_CAPACITY, Peeked } from "../../native/channel-memory.ts";
+import { threadMemory } from "../../native/slot-table.ts";
+import { decode } from "../codec/decode.ts";
+import { Listener, type NewsSource } from "../listener.ts";
+import { type ChannelHandle, isCapacity, thisThread } from "./handle.ts";
+
+/** What stands behind a SharedChannel. A value stays in shared memory until a task takes it (S7). */
+export class ReceivingEnd implements NewsSource {
+  readonly handle: ChannelHandle;
+  readonly line = new WaitLine();
+  readonly listener = new Listener(this);
+  readonly memory: ChannelMemory;
+  /** Values that are known to be waiting. Only this thread can take them away. */
+  seen = 0;
+  /** The close lies right behind those values. */
+  private hasSeenClose = false;
+
+  constructor(capacity: number) {
+    if (!isCapacity(capacity)) {
+      throw new UsageError(
+        `The capacity of a SharedChannel must be a whole number from 1 to ${MAX_CAPACITY}, but it is ${describeValue(capacity)}.`,
+      );
+    }
+    const memory = createChannelMemory(capacity);
+    this.handle = Object.freeze({ memory, table: threadMemory(), capacity, receivingThread: thisThread });
+    this.memory = new ChannelMemory(memory, this.handle.table, capacity);
+  }
+
+  receive<T>(atEnd: () => unknown): Task<T> {
+    return new Receive<T>(this, atEnd);
+  }
+
+  tryReceive(): { value: unknown } | undefined {
+    // A task that has waited longer may not have heard of a value yet.
+    this.line.offer();
+    if (this.line.first !== null) return undefined;
+    this.supply();
+    return this.seen > this.line.reserved ? { value: this.remove() } : undefined;
+  }
+
+  /** It looks no further than one value past those that are promised to waiters. */
+  supply(): number {
+    if (this.seen <= this.line.reserved && !this.hasSeenClose) {
+      const peeked = this.memory.peek(this.seen);
+      if (peeked === Peeked.Value) this.seen++;
+      else if (peeked === Peeked.Closed) this.noteClose();
+    }
+    return this.hasSeenClose ? Infinity : this.seen;
+  }
+
+  /** `seen` must be above zero. */
+  remove(): unknown {
+    this.seen--;
+    return this.memory.receive(decode);
+  }
+
+  listen(slot: number, generation: number): boolean {
+    return this.memory.listen(this.seen, slot, generation) === Peeked.Empty;
+  }
+
+  onNews(): void {
+    this.line.offer();
+    if (this.line.first !== null) this.listener.arm();
+  }
+
+  private noteClose(): void {
+    this.hasSeenClose = true;
+    // The closer may have been killed before it could do this (Q6).
+    this.memory.notifySenders();
+  }
+}
+
+class Receive<T> extends Take<T> {
+  declare private readonly end: ReceivingEnd;
+  declare private readonly atEnd: () => unknown;
+  /** Set while this wait is counted by the listener. */
+  declare private loop: Loop | null;
+
+  constructor(end: ReceivingEnd, atEnd: () => unknown) {
+    super(end.line);
+    this.end = end;
+    this.atEnd = atEnd;
+    this.loop = null;
+  }
+
+  available(): number {
+    return this.end.supply();
+  }
+
+  protected take(): T {
+    this.stopListening();
+    return (this.end.seen > 0 ? this.end.remove() : this.atEnd()) as T;
+  }
+
+  protected override waiting(fiber: Fiber): void {
+    if (this.loop === null) this.end.listener.join(fiber.loop);
+    this.loop = fiber.loop;
+    this.end.listener.arm();
+  }
+
+  override cancel(): boolean {
+    this.stopListening();
+    return super.cancel();
+  }
+
+  describe(): string {
+    return `a value from ${label("SharedChannel", this.end)}`;
+  }
+
+  private stopListening(): void {
+    if (this.loop !== null) this.end.listener.leave(this.loop);
+    this.loop = null;
+  }
+}

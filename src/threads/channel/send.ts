@@ -1,0 +1,91 @@
+import { releaseClaim } from "../../core/claim.ts";
+import type { Fiber } from "../../core/fiber.ts";
+import { label } from "../../core/label.ts";
+import type { Loop } from "../../core/loop.ts";
+import type { Progress } from "../../core/request.ts";
+import { Take } from "../../core/take.ts";
+import type { Packed, SendingEnd } from "./sending-end.ts";
+
+/** A reservation holds room against this Sender's other tasks, but not against other threads. So a take can miss. */
+export class Send extends Take<void> {
+  declare private readonly end: SendingEnd;
+  declare private value: unknown;
+  declare private packed: Packed | null;
+  declare private hasMissed: boolean;
+  /** Set while this wait is counted by the listener. */
+  declare private loop: Loop | null;
+
+  constructor(end: SendingEnd, value: unknown) {
+    super(end.line);
+    this.end = end;
+    this.value = value;
+    this.packed = null;
+    this.hasMissed = false;
+    this.loop = null;
+  }
+
+  available(): number {
+    return this.end.supply();
+  }
+
+  protected override begin(fiber: Fiber): Progress<void> {
+    if (this.packed !== null) return super.begin(fiber);
+    this.packed = this.end.pack(this.value);
+    this.value = undefined;
+    let progress: Progress<void> | undefined;
+    try {
+      progress = this.waitAgainIfMissed(fiber, super.begin(fiber));
+      return progress;
+    } finally {
+      this.packed = this.end.unpin(this.packed, progress?.done === false);
+    }
+  }
+
+  protected override resume(fiber: Fiber): Progress<void> {
+    try {
+      return this.waitAgainIfMissed(fiber, super.resume(fiber));
+    } finally {
+      this.end.watchForRoom();
+    }
+  }
+
+  protected take(): void {
+    this.stopListening();
+    this.hasMissed = !this.end.putForWaiter(this.packed as Packed);
+  }
+
+  protected override waiting(fiber: Fiber): void {
+    const { end, line } = this;
+    if (this.loop === null) end.listener.join(fiber.loop);
+    this.loop = fiber.loop;
+    if (line.first === this && line.reserved === 0 && !end.isHeldBack) end.spinner.spin();
+    line.offer();
+    end.watchForRoom();
+  }
+
+  override cancel(): boolean {
+    this.stopListening();
+    const hasWithdrawn = super.cancel();
+    this.end.watchForRoom();
+    return hasWithdrawn;
+  }
+
+  describe(): string {
+    return `room in the SharedChannel of ${label("Sender", this.end)}`;
+  }
+
+  private waitAgainIfMissed(fiber: Fiber, progress: Progress<void>): Progress<void> {
+    if (!this.hasMissed) return progress;
+    this.hasMissed = false;
+    releaseClaim(fiber);
+    this.fiber = fiber;
+    this.line.restore(this);
+    this.waiting(fiber);
+    return fiber.suspendOn(this);
+  }
+
+  private stopListening(): void {
+    if (this.loop !== null) this.end.listener.leave(this.loop);
+    this.loop = null;
+  }
+}

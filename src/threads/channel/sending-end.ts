@@ -1,0 +1,172 @@
+import { Spinner } from "../../core/spinner.ts";
+import { WaitLine } from "../../core/take.ts";
+import type { Task } from "../../core/task.ts";
+import { ChannelClosedError, UsageError } from "../../errors.ts";
+import { ChannelMemory, ROOM_WORD, Sent } from "../../native/channel-memory.ts";
+import { Encoder } from "../codec/encoder.ts";
+import { Listener, type NewsSource } from "../listener.ts";
+import type { SenderHandle } from "../shared-channel.ts";
+import { checkHandle, thisThread } from "./handle.ts";
+import { relayWake } from "./relay.ts";
+import { Send } from "./send.ts";
+
+/** From native/channel_exports.zig. */
+const PAUSES_PER_LOOK = 32;
+/** No word tells when memory has come free, so a sender that finds all of it in use tries again after this long. */
+const STARVED_MS = 20;
+
+const encoder = new Encoder();
+let watchers = 0;
+
+/** A value as the channel takes it. Bytes in the encoder's scratch last only until the next `pack`. */
+export type Packed = number | { readonly bytes: Uint8Array; readonly length: number };
+
+/** What stands behind a Sender. */
+export class SendingEnd implements NewsSource {
+  readonly line = new WaitLine();
+  readonly listener = new Listener(this);
+  readonly memory: ChannelMemory;
+  readonly spinner = new Spinner((pauses) => this.memory.probe(pauses / PAUSES_PER_LOOK) !== Sent.Full);
+  /** The first waiter's send has just failed, so nobody behind it may try before the next news. */
+  isHeldBack = false;
+  private isStarved = false;
+  private isWatching = false;
+  private readonly watcher = ++watchers;
+  private readonly isOnReceivingThread: boolean;
+
+  constructor(handle: SenderHandle<never>) {
+    const { memory, table, capacity, receivingThread } = checkHandle(handle);
+    this.memory = new ChannelMemory(memory, table, capacity);
+    this.isOnReceivingThread = receivingThread === thisThread;
+  }
+
+  send(value: unknown): Task<void> {
+    return new Send(this, value);
+  }
+
+  trySend(value: unknown): boolean {
+    const packed = this.pack(value);
+    const isSent = this.line.isClear && this.put(packed) === Sent.Yes;
+    if (packed === encoder) encoder.release();
+    return isSent;
+  }
+
+  sendSync(value: unknown): void {
+    const packed = this.pack(value);
+    let sent = this.put(packed);
+    while (sent === Sent.Full || sent === Sent.NoMemory) {
+      this.blockForRoom(sent);
+      sent = this.put(packed);
+    }
+    if (packed === encoder) encoder.release();
+    if (sent === Sent.Closed) throw closedError();
+  }
+
+  /** Throws for a value that can never be sent. */
+  pack(value: unknown): Packed {
+    if (typeof value === "number") return value;
+    encoder.encode(value);
+    if (!encoder.needsPort && encoder.length <= this.memory.maxValueBytes) return encoder;
+    const { needsPort, length } = encoder;
+    encoder.release();
+    if (!needsPort) {
+      throw new RangeError(
+        `This value takes ${length} bytes, and a SharedChannel holds ${this.memory.maxValueBytes}. Send it in parts.`,
+      );
+    }
+    throw new UsageError(
+      "A SharedChannel carries bytes, so it cannot send a SharedArrayBuffer, a transfer() or a host object such as a " +
+        "Blob. Pass those to a pool's job or to postMessage, or send a copy of their contents.",
+    );
+  }
+
+  /** Ends the use of what `pack` gave, and returns a copy that lasts if `isStillNeeded`. */
+  unpin(packed: Packed, isStillNeeded: boolean): Packed {
+    if (packed !== encoder) return packed;
+    if (!isStillNeeded) {
+      encoder.release();
+      return 0;
+    }
+    const { bytes } = encoder.takeParcel().message;
+    return { bytes, length: bytes.length };
+  }
+
+  put(packed: Packed): number {
+    return typeof packed === "number"
+      ? this.memory.sendNumber(packed)
+      : this.memory.sendBytes(packed.bytes, packed.length);
+  }
+
+  /** A waiter's send. False if another thread took the room first. */
+  putForWaiter(packed: Packed): boolean {
+    const sent = this.put(packed);
+    if (sent === Sent.Yes) return true;
+    if (sent === Sent.Closed) throw closedError();
+    this.isHeldBack = true;
+    this.isStarved = sent === Sent.NoMemory;
+    return false;
+  }
+
+  /** Room for one at a time, since other threads may take the rest. */
+  supply(): number {
+    if (this.isHeldBack) return 0;
+    const sent = this.memory.probe(0);
+    return sent === Sent.Yes ? 1 : sent === Sent.Full ? 0 : Infinity;
+  }
+
+  /** Called after every change to the line. */
+  watchForRoom(): void {
+    const { line } = this;
+    if (line.first === null) this.isHeldBack = this.isStarved = false;
+    else if (line.reserved === 0) this.listener.arm();
+  }
+
+  listen(slot: number, generation: number): boolean {
+    const { words, memory } = this.memory;
+    const expected = this.isStarved ? Atomics.load(words, ROOM_WORD) : this.memory.announceBlocked();
+    if (expected === undefined) return false;
+    const timeoutMs = this.isStarved ? STARVED_MS : Infinity;
+    if (this.listener.blockingLoop !== null) {
+      // A timed wait must not be taken for the untimed one that may still be pending.
+      const watcher = this.isStarved ? -this.watcher : this.watcher;
+      relayWake({ watcher, memory, word: ROOM_WORD, expected, timeoutMs, slot, generation });
+      return true;
+    }
+    if (this.isWatching && !this.isStarved) return true;
+    const wait = Atomics.waitAsync(words, ROOM_WORD, expected, timeoutMs);
+    if (!wait.async) return false;
+    this.isWatching = true;
+    wait.value.then(() => {
+      this.isWatching = false;
+      this.listener.ring();
+    });
+    return true;
+  }
+
+  onNews(): void {
+    this.isHeldBack = this.isStarved = false;
+    this.line.offer();
+    this.watchForRoom();
+  }
+
+  private blockForRoom(sent: number): void {
+    if (this.isOnReceivingThread) {
+      encoder.release();
+      throw new UsageError(
+        "sendSync found the SharedChannel full on the thread that receives from it, so it would block for ever. " +
+          "Use yield* sender.send(value) or trySend on this thread.",
+      );
+    }
+    const { words } = this.memory;
+    if (sent === Sent.NoMemory) {
+      Atomics.wait(words, ROOM_WORD, Atomics.load(words, ROOM_WORD), STARVED_MS);
+    } else if (!this.spinner.spin()) {
+      const expected = this.memory.announceBlocked();
+      if (expected !== undefined) Atomics.wait(words, ROOM_WORD, expected);
+    }
+  }
+}
+
+function closedError(): ChannelClosedError {
+  return new ChannelClosedError("The channel is closed, so the value was not sent.");
+}

@@ -1,0 +1,76 @@
+import type { Action, Coroutine, Task } from "../core/task.ts";
+import { checkFunction } from "../core/work.ts";
+import { describeValue, isObject, UsageError } from "../errors.ts";
+import type { JobServer } from "./pool/job-server.ts";
+import type { Boot } from "./pool/wire.ts";
+import { SERVE } from "./symbols.ts";
+
+/** Plain, async and `task()` functions, by name. */
+export type Jobs<J> = Record<keyof J, (...args: never[]) => unknown>;
+/** What the caller of a job gets, when the job returns `R`. */
+export type JobResult<R> = R extends Task<infer T> ? T : R extends Coroutine<infer T> ? T : Awaited<R>;
+
+/** What each Worker does before its first job and after its last. Either may be plain, async or a task. */
+export interface JobHooks<Data> {
+  /** Gets the pool's `data`. If it fails, so do the calls. */
+  setup?: Action<[data: Data]>;
+  /** Runs when the Worker is retired or the pool closes, but not when it is killed. */
+  teardown?: Action<[]>;
+}
+
+let server: JobServer | undefined;
+
+/**
+ * Makes the default export of a pool's module. Importing that module anywhere else starts nothing.
+ * Cancelling a call unwinds a `task()` job at its next wait. The other kinds poll `isJobCancelled`.
+ *
+ * ```ts
+ * export default defineJobs({
+ *   square: (n: number) => n * n,
+ * });
+ * ```
+ */
+export function defineJobs<J extends Jobs<J>, Data = unknown>(jobs: J, hooks: JobHooks<Data> = {}): J {
+  if (!isObject(jobs) || typeof jobs === "function" || !isObject(hooks)) {
+    throw new UsageError(
+      `defineJobs() takes an object of functions, and then one of hooks, but got ${describeValue(jobs)} and ${describeValue(hooks)}.`,
+    );
+  }
+  for (const [name, job] of Object.entries(jobs)) checkFunction(`The job ${name}`, job);
+  if ("then" in jobs)
+    throw new UsageError('A job cannot be named "then", which would make the jobs look like a promise.');
+  if (hooks.setup !== undefined) checkFunction("The setup hook", hooks.setup);
+  if (hooks.teardown !== undefined) checkFunction("The teardown hook", hooks.teardown);
+
+  const defined = { ...jobs };
+  const serve = (boot: Boot): Promise<never> => {
+    // Loaded only in a pool's Worker.
+    const { JobServer } = require("./pool/job-server.ts") as typeof import("./pool/job-server.ts");
+    server = new JobServer(boot, defined);
+    return server.serve(hooks);
+  };
+  return Object.defineProperty(defined, SERVE, { value: serve });
+}
+
+/**
+ * Inside a job: runs another of this module's jobs, which an idle Worker may steal. Its arguments
+ * and result are cloned as a call's are, and cancelling it works as cancelling a call does.
+ *
+ * ```ts
+ * const [left, right] = yield* all([subjob(sum, from, middle), subjob(sum, middle, to)]);
+ * ```
+ */
+export function subjob<A extends unknown[], R>(job: (...args: A) => R, ...args: A): Task<JobResult<R>> {
+  if (server !== undefined) return server.subjob(job, args) as Task<JobResult<R>>;
+  throw new UsageError(
+    "subjob() was called outside a pool's Worker. The job was probably called directly: call it through pool.jobs.",
+  );
+}
+
+/**
+ * Whether the caller of the running job has been cancelled, for a long synchronous or async job to
+ * poll. Once told so it may return or throw, and either is dropped. False outside a job.
+ */
+export function isJobCancelled(): boolean {
+  return server?.isJobCancelled() ?? false;
+}

@@ -1,0 +1,168 @@
+import { receiveMessageOnPort } from "node:worker_threads";
+import type { Fiber } from "../../core/fiber.ts";
+import { run } from "../../core/run-loop.ts";
+import type { Action, Task } from "../../core/task.ts";
+import { requireEventLoop } from "../../core/wait.ts";
+import { toTask } from "../../core/work.ts";
+import { CancelledError, describeValue, UsageError, WorkerExitError } from "../../errors.ts";
+import { Mood, OWNER_SEAT, Polled, PoolMemory } from "../../native/pool-memory.ts";
+import { packThrown } from "../codec/index.ts";
+import { LOADING_MODULE } from "../symbols.ts";
+import { Dispatcher, type Duties } from "./dispatcher.ts";
+import { JobCall, type JobTarget } from "./job-call.ts";
+import { type Host, JobRunner } from "./job-runner.ts";
+import { currentJob, type RunningJob } from "./running-job.ts";
+import { Submitter } from "./submitter.ts";
+import { type Boot, hashName, type JobMail, type Mail, Phase, Status, transfersOf } from "./wire.ts";
+
+type Hooks = { setup?: Action<[data: never]>; teardown?: Action<[]> };
+
+/** A call that knows which job made it. */
+class SubjobCall extends JobCall<unknown> {
+  parent: RunningJob | undefined = undefined;
+}
+
+/** What a pool's Worker does, from `setup` to its exit. */
+export class JobServer extends Submitter implements Host, Duties {
+  private readonly boot: Boot;
+  private readonly runner: JobRunner;
+  private readonly dispatcher: Dispatcher;
+  private readonly targets: Map<unknown, JobTarget>;
+  private hasWorked = false;
+  private isAskedToStop = false;
+
+  constructor(boot: Boot, jobs: object) {
+    super(new PoolMemory(boot), boot.killAfterMs);
+    this.boot = boot;
+    this.runner = new JobRunner(this, jobs as Record<string, () => unknown>);
+    this.dispatcher = new Dispatcher(this.memory, this, boot.isElastic ? boot.idleTimeoutMs : Infinity);
+    const targetOf = (name: string): JobTarget => ({ submitter: this, name, hash: hashName(name) });
+    this.targets = new Map(Object.entries(jobs).map(([name, job]) => [job, targetOf(name)]));
+  }
+
+  async serve({ setup, teardown }: Hooks): Promise<never> {
+    const { status, data } = this.boot;
+    let exitCode = 0;
+    try {
+      Atomics.store(status, Status.Phase, Phase.SettingUp);
+      if (setup !== undefined) await run(() => toTask(setup(data as never), setup));
+      Reflect.deleteProperty(globalThis, LOADING_MODULE);
+      Atomics.store(status, Status.Phase, Phase.Serving);
+      await this.dispatcher.serve();
+      Atomics.store(status, Status.Phase, Phase.Stopping);
+      // The owner may have counted on this Worker for a job that came just now.
+      this.memory.signal(OWNER_SEAT);
+      if (teardown !== undefined) await run(() => toTask(teardown(), teardown));
+    } catch (error) {
+      this.mailOwner({ kind: "failed", error: packThrown(error, true) });
+      exitCode = 1;
+    }
+    process.exit(exitCode);
+  }
+
+  subjob(job: unknown, args: unknown[]): Task<unknown> {
+    const target = this.targets.get(job);
+    if (target !== undefined) return new SubjobCall(target, args);
+    const given = typeof job === "function" ? `the function ${job.name || "(anonymous)"}` : describeValue(job);
+    throw new UsageError(`subjob() takes one of this module's jobs, but got ${given}. Add it to defineJobs({ ... }).`);
+  }
+
+  isJobCancelled(): boolean {
+    const job = currentJob.getStore();
+    if (job === undefined) return false;
+    job.knowsOfCancellation ||= job.hasEnded ? job.isStopping : this.memory.isCancelled(job.cell);
+    return job.knowsOfCancellation;
+  }
+
+  mood(): number {
+    const { activeCount, inProgress } = this.runner;
+    if (inProgress.size === 0) return Mood.Idle;
+    return activeCount < this.boot.concurrency ? Mood.HasRoom : Mood.Full;
+  }
+
+  get isWaitingOnThreads(): boolean {
+    return this.runner.activeCount === 0;
+  }
+
+  get shouldStop(): boolean {
+    return this.isAskedToStop;
+  }
+
+  handle(polled: number): void {
+    if (polled === Polled.Job) {
+      if (!this.hasWorked) Atomics.store(this.boot.status, Status.HasWorked, 1);
+      this.hasWorked = true;
+      this.runner.accept();
+    } else if (polled === Polled.Result) {
+      this.onResult();
+    } else {
+      this.runner.stopCancelledJobs();
+      const mail = receiveMessageOnPort(this.boot.port)?.message;
+      if (mail === undefined) return;
+      // One piece of mail can start a job, so each gets its own turn.
+      this.memory.signal(this.memory.seat);
+      this.onMail(mail);
+    }
+  }
+
+  wake(): void {
+    this.dispatcher.wake();
+  }
+
+  stopSubjobs(job: RunningJob): void {
+    const error = new CancelledError("The job that called this subjob was cancelled.");
+    for (const call of [...(job.subjobs ?? [])]) this.fail(call, error);
+  }
+
+  post(mail: JobMail): void {
+    if (mail.to !== this.memory.seat) this.mailOwner(mail);
+    else this.onMail(structuredClone(mail, { transfer: transfersOf(mail) }));
+  }
+
+  protected checkCall(call: SubjobCall): void {
+    requireEventLoop(call.fiber as Fiber, "a subjob");
+    call.parent = currentJob.getStore();
+    if (call.parent?.hasEnded === false) return;
+    throw new UsageError(
+      `The subjob ${call.target.name} was started outside any job, or after its job had ended. ` +
+        "Wait for it inside the job, and not from setup, teardown or a timer.",
+    );
+  }
+
+  protected callBegan(call: SubjobCall, hasWokenWorker: boolean): void {
+    const parent = call.parent as RunningJob;
+    if (!parent.waitsOnSubjobs) this.runner.activeCount--;
+    parent.subjobs ??= new Set();
+    parent.subjobs.add(call);
+    this.wake();
+    if (this.boot.isElastic && !hasWokenWorker) this.memory.signal(OWNER_SEAT);
+  }
+
+  protected callEnded(call: SubjobCall): void {
+    const parent = call.parent as RunningJob;
+    call.parent = undefined;
+    parent.subjobs?.delete(call);
+    if (parent.waitsOnSubjobs) return;
+    this.runner.activeCount++;
+    parent.postponedEnd?.();
+  }
+
+  protected killOverdue(cell: number, serial: number): void {
+    this.mailOwner({ kind: "overdue", cell, serial });
+  }
+
+  protected crashError(call: JobCall<unknown>): unknown {
+    return new WorkerExitError(`The Worker that ran the subjob ${call.target.name} ended before it did.`);
+  }
+
+  private mailOwner(mail: Mail): void {
+    this.boot.port.postMessage(mail, transfersOf(mail));
+    this.memory.signal(OWNER_SEAT);
+  }
+
+  private onMail(mail: Mail): void {
+    if (mail.kind === "stop") this.isAskedToStop = true;
+    else if (mail.kind === "arguments" || mail.kind === "withheld") this.runner.onArgumentsMail(mail);
+    else if ("to" in mail) this.onCallMail(mail);
+  }
+}

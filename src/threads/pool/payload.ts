@@ -1,0 +1,62 @@
+import { Encoder, encodeScalar, MAX_SCALAR_BYTES, type Parcel } from "../codec/index.ts";
+import { Form } from "./wire.ts";
+
+/** Shared memory never shrinks, so a value past this size goes by mail, whose memory is released. */
+const MAX_SHARED_BYTES = 128 * 1024 * 1024;
+
+/** A job's arguments or result on their way into shared memory. Each thread has one, which `release` makes reusable. */
+class Payload {
+  bytes: Uint8Array;
+  length = 0;
+  /** Whether bytes cannot carry it, or should not. */
+  needsMail = false;
+  private readonly scalar = Buffer.allocUnsafeSlow(MAX_SCALAR_BYTES);
+  private readonly encoder = new Encoder();
+
+  constructor() {
+    this.bytes = this.scalar;
+  }
+
+  /** Throws for what cannot be cloned. */
+  set(value: unknown): void {
+    this.length = encodeScalar(value, this.scalar, 0);
+    if (this.length > 0) return;
+    this.encoder.encode(value);
+    this.adoptEncoded();
+  }
+
+  /** As `set`. Returns the form. */
+  setArguments(args: readonly unknown[]): number {
+    if (args.length === 1) {
+      this.set(args[0]);
+      return Form.Value;
+    }
+    this.encoder.encodeArguments(args);
+    this.adoptEncoded();
+    return Form.ArgumentList;
+  }
+
+  /** Only for a value longer than a scalar, which always fits in its job's cell. */
+  takeParcel(): Parcel {
+    const parcel = this.encoder.takeParcel();
+    this.release();
+    return parcel;
+  }
+
+  release(): void {
+    if (this.bytes === this.scalar) return;
+    this.encoder.release();
+    this.bytes = this.scalar;
+    this.length = 0;
+    this.needsMail = false;
+  }
+
+  private adoptEncoded(): void {
+    const { bytes, length, needsPort } = this.encoder;
+    this.bytes = bytes;
+    this.length = length;
+    this.needsMail = needsPort || length > MAX_SHARED_BYTES;
+  }
+}
+
+export const payload = new Payload();

@@ -1,0 +1,65 @@
+// What a pool's threads say to each other: in a job's cell, and for the rest through their ports (P1).
+
+import { FORM_CRASHED, type SeatHandle } from "../../native/pool-memory.ts";
+import type { PackedThrown, Parcel } from "../codec/index.ts";
+
+/** What a job's bytes mean. */
+export const Form = {
+  Crashed: FORM_CRASHED,
+  /** A result, or the only argument. */
+  Value: 1,
+  ArgumentList: 2,
+  Thrown: 3,
+  /** The job was cancelled, and has stopped. */
+  Stopped: 4,
+  UnknownJob: 5,
+} as const;
+/** Added to a form whose bytes come by mail. */
+export const BY_MAIL = 8;
+
+/** A submitter's seat and serial name a job, and its ticket finds the call. */
+export interface JobId {
+  readonly submitter: number;
+  readonly serial: number;
+  readonly ticket: number;
+}
+
+/** Mail between a job's submitter and its runner. A Worker has a port only to the owner, which passes it on. */
+export type JobMail = { readonly to: number; readonly job: JobId } & (
+  | { readonly kind: "claimed"; readonly runner: number }
+  | { readonly kind: "arguments" | "result"; readonly parcel: Parcel }
+  | { readonly kind: "withheld" }
+);
+
+export type OwnerMail =
+  | { readonly kind: "overdue"; readonly cell: number; readonly serial: number }
+  /** Why the Worker is about to exit. */
+  | { readonly kind: "failed"; readonly error: PackedThrown }
+  | { readonly kind: "no jobs" };
+
+export type Mail = JobMail | OwnerMail | { readonly kind: "stop" };
+
+export function transfersOf(mail: Mail): Bun.Transferable[] {
+  return "parcel" in mail ? mail.parcel.transferList : [];
+}
+
+/** Words of the small buffer that a Worker shares with the owner alone. Unlike its seat, no successor inherits it. */
+export const Status = { Phase: 0, HasExited: 1, ExitCode: 2, HasWorked: 3, Lifeline: 4, Length: 5 } as const;
+export const Phase = { Loading: 0, SettingUp: 1, Serving: 2, Stopping: 3 } as const;
+
+/** A Worker's first message. */
+export interface Boot extends SeatHandle {
+  readonly url: string;
+  readonly port: MessagePort;
+  readonly status: Int32Array<SharedArrayBuffer>;
+  readonly concurrency: number;
+  readonly killAfterMs: number;
+  readonly idleTimeoutMs: number;
+  readonly isElastic: boolean;
+  readonly data: unknown;
+}
+
+/** 53 bits that stand for a job's name, so that no thread needs a list of the module's jobs to call one. */
+export function hashName(name: string): number {
+  return Number(Bun.hash.wyhash(name) >> 11n);
+}

@@ -1,0 +1,68 @@
+import { END, iterateReceiver, RECEIVE, type Receiver } from "../core/receiver.ts";
+import type { Task } from "../core/task.ts";
+import { ChannelClosedError } from "../errors.ts";
+import type { ReceivingEnd } from "./channel/receiving-end.ts";
+
+/** Plain data that lets any thread send to one SharedChannel. Give it to `new Sender`. */
+export interface SenderHandle<in T> {
+  /** Only carries the type. */
+  readonly __sender?: (value: T) => void;
+  readonly memory: SharedArrayBuffer;
+}
+
+function throwClosed(): never {
+  throw new ChannelClosedError("The channel is closed and drained.");
+}
+
+function giveEnd(): typeof END {
+  return END;
+}
+
+/**
+ * Brings values from any number of threads to the one that made it, through shared memory. Each
+ * sender's order is kept. Read it to its end with `forEach`, or with `for await` in async code.
+ *
+ * ```ts
+ * const lines = new SharedChannel<string>();
+ * worker.postMessage(lines.handle); // There: new Sender(handle).sendSync("hello").
+ * yield* forEach(lines, (line) => console.log(line));
+ * ```
+ */
+export class SharedChannel<T> implements AsyncIterable<T>, Receiver<T> {
+  /** Post it to a Worker, or pass it to a job. */
+  readonly handle: SenderHandle<T>;
+  readonly #end: ReceivingEnd;
+
+  /** `capacity` is how many values it buffers, from 1 to 16,777,216. */
+  constructor(capacity = 1024) {
+    // Loaded on first use, to keep the import of the package cheap.
+    const { ReceivingEnd } = require("./channel/receiving-end.ts") as typeof import("./channel/receiving-end.ts");
+    this.#end = new ReceivingEnd(capacity);
+    this.handle = this.#end.handle;
+  }
+
+  /** Once closed and drained, throws ChannelClosedError. A cancelled receive takes nothing. */
+  receive(): Task<T> {
+    return this.#end.receive(throwClosed);
+  }
+
+  /** Takes a value that no waiting receiver has been promised, if there is one. */
+  tryReceive(): { value: T } | undefined {
+    return this.#end.tryReceive() as { value: T } | undefined;
+  }
+
+  /** Fails the waiting and later sends, on every thread. What was sent is still delivered. */
+  close(): void {
+    this.#end.memory.close();
+  }
+
+  /** @internal */
+  [RECEIVE](): Task<T | typeof END> {
+    return this.#end.receive(giveEnd);
+  }
+
+  /** Ends when the channel is closed and drained. Leaving the loop early leaves the channel open. */
+  [Symbol.asyncIterator](): AsyncIterator<T> {
+    return iterateReceiver<T>(this);
+  }
+}
