@@ -59,7 +59,7 @@ function callsFrom(failed: Fiber): Call[] {
 /** Bun prints a stack by parsing it, and stops at the first line that has no place in brackets. */
 function describeCall({ body, site, taskName }: Call): string {
   const place = site?.place ?? placeOfDefinition(body);
-  const name = functionName(body);
+  const name = functionName(body, () => site);
   if (place === null && name === ANONYMOUS && taskName === undefined) return "";
   const title = `${name === ANONYMOUS ? "<anonymous>" : name}${taskName === undefined ? "" : ` [as ${taskName}]`}`;
   const where = place === null ? "unknown" : `${place.file}:${place.line}:${place.column}`;

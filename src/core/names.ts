@@ -1,27 +1,46 @@
 // What tasks are called in dumps, stacks, traces and messages.
 
-import type { Fiber } from "./fiber.ts";
+import { bindingAround, readCall } from "./binding.ts";
+import { type Fiber, STARTED } from "./fiber.ts";
 import { type Body, type Frame, TRANSPARENT } from "./frame.ts";
-import { type Place, Site, shortPlace } from "./source-site.ts";
+import { currentSite, type Place, Site, shortPlace } from "./source-site.ts";
 
 export const ANONYMOUS = "(anonymous)";
 
-/** Past this many closures with one source text, they come from a loop, and share the latest site. */
-const MAX_SITES_PER_TEXT = 32;
+/** Past this many closures with one source text, they come from a loop, and share the latest definition. */
+const MAX_DEFINITIONS_PER_TEXT = 32;
 /** Only generated code has more. */
 const MAX_TEXTS = 20_000;
 
-/** Such as `const load = `, `load: `, or `this.load = `, up to the call of `task`. */
-const BINDING =
-  /(?<!\?\s*[\w$.]*)(#?[\p{ID_Start}$_][\p{ID_Continue}$]*)\s*(?::[^=]*(?:=>[^=]*)*=|[=:])\s*(?:[\w$]+\.)?$/u;
-
+/** One call of `task()`. Nothing is looked up until a name or a place is wanted. */
 class Definition {
-  readonly site = new Site();
   readonly ordinal: number;
-  name: string | undefined = undefined;
+  name = ANONYMOUS;
+  place: Place | null = null;
+  /** A class field, whose name can be found only from a place inside its body. */
+  isUnnamedField = false;
+  private site: Site | null = new Site();
 
   constructor(ordinal: number) {
     this.ordinal = ordinal;
+  }
+
+  resolve(): this {
+    const place = this.site?.place;
+    this.site = null;
+    if (!place) return this;
+    const { isField, binding } = readCall(place);
+    this.isUnnamedField = isField;
+    if (isField) return this;
+    this.place = place;
+    this.name = binding ?? shortPlace(place);
+    return this;
+  }
+
+  nameField(inside: Place | null | undefined): void {
+    if (!inside) return;
+    this.isUnnamedField = false;
+    this.name = bindingAround(inside) ?? ANONYMOUS;
   }
 }
 
@@ -36,46 +55,39 @@ function textOf(body: Body): string {
 export function noteDefinition(body: Body): void {
   const text = textOf(body);
   const ordinal = (latestByText.get(text)?.ordinal ?? 0) + 1;
-  if (ordinal > MAX_SITES_PER_TEXT || latestByText.size >= MAX_TEXTS) return;
+  if (ordinal > MAX_DEFINITIONS_PER_TEXT || latestByText.size >= MAX_TEXTS) return;
   const definition = new Definition(ordinal);
   definitions.set(body, definition);
   latestByText.set(text, definition);
 }
 
-function definitionOf(body: Body): Definition | undefined {
+function definitionOf(body: Body | null): Definition | undefined {
+  if (body === null) return undefined;
   const own = definitions.get(body);
-  if (own !== undefined) return own;
+  if (own !== undefined) return own.resolve();
   const latest = latestByText.get(textOf(body));
-  return latest?.ordinal === MAX_SITES_PER_TEXT ? latest : undefined;
+  return latest?.ordinal === MAX_DEFINITIONS_PER_TEXT ? latest.resolve() : undefined;
 }
 
-/** Where `task()` was called on this function, if it was. */
+/** Where `task()` was called on this function, if that is known. */
 export function placeOfDefinition(body: Body | null): Place | null {
-  return body === null ? null : (definitionOf(body)?.site.place ?? null);
+  return definitionOf(body)?.place ?? null;
 }
 
-/** A function's own name, else what the result of its `task()` was assigned to, else the file and line of that call. */
-export function functionName(body: Body | null): string {
-  if (body === null) return ANONYMOUS;
-  if (typeof body.name === "string" && body.name !== "") return body.name;
+/**
+ * A function's own name, else what the result of its `task()` was assigned to, else the file and
+ * line of that call. `findInside` gives a place in its body, and is seldom called.
+ */
+export function functionName(body: Body | null, findInside?: () => Site | null): string {
+  if (typeof body?.name === "string" && body.name !== "") return body.name;
   const definition = definitionOf(body);
-  if (definition === undefined) return ANONYMOUS;
-  if (definition.name === undefined) {
-    const place = definition.site.place;
-    definition.name = place === null ? ANONYMOUS : (bindingAt(place) ?? shortPlace(place));
-  }
-  return definition.name;
+  if (definition?.isUnnamedField) definition.nameField(findInside?.()?.place);
+  return definition?.name ?? ANONYMOUS;
 }
 
-function bindingAt({ file, line, column }: Place): string | undefined {
-  let source: string;
-  try {
-    source = process.getBuiltinModule("node:fs").readFileSync(file, "utf8");
-  } catch {
-    return undefined;
-  }
-  const text = source.split("\n", line)[line - 1] ?? "";
-  return BINDING.exec(text.slice(Math.max(0, column - 200), column - 1))?.[1];
+export function frameName(fiber: Fiber, frame: Frame<unknown> | null): string {
+  if (frame === null) return ANONYMOUS;
+  return functionName(frame.body, () => (fiber.flags & STARTED ? currentSite(frame) : null));
 }
 
 /** The name that it was given, else that of its function. It takes time in the call depth. */
@@ -89,6 +101,6 @@ export function taskName(fiber: Fiber): string {
     if (!(frame.state & TRANSPARENT)) outermostCall = frame;
   }
   // An anonymous Step that only returns a Task, as in `() => load(id)`, goes by that Task's name.
-  const name = functionName(base?.body ?? null);
-  return name === ANONYMOUS ? functionName(outermostCall?.body ?? null) : name;
+  const name = frameName(fiber, base);
+  return name === ANONYMOUS && outermostCall !== base ? frameName(fiber, outermostCall) : name;
 }

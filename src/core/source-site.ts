@@ -2,6 +2,7 @@
 
 import type { Frame } from "./frame.ts";
 import { Probe } from "./task.ts";
+import { thread } from "./thread.ts";
 
 /** A line of a stack trace. */
 export interface Place {
@@ -55,6 +56,11 @@ export function suspensionSite(frame: Frame<unknown>): Site | null {
   const site = probed;
   probed = null;
   return site;
+}
+
+/** As `suspensionSite`, but it also finds the line that the running frame is at. */
+export function currentSite(frame: Frame<unknown>): Site | null {
+  return suspensionSite(frame) ?? (frame === thread.fiber?.top ? new Site() : null);
 }
 
 /** Such as "orders.ts:12". */

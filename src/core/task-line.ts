@@ -2,9 +2,8 @@
 
 import { CANCELLED, type Fiber, READY, STARTED } from "./fiber.ts";
 import { type Frame, TRANSPARENT } from "./frame.ts";
-import { ANONYMOUS, functionName, taskName } from "./names.ts";
-import { Site, shortPlace, suspensionSite } from "./source-site.ts";
-import { thread } from "./thread.ts";
+import { ANONYMOUS, frameName, taskName } from "./names.ts";
+import { currentSite, shortPlace } from "./source-site.ts";
 
 /** A longer chain shows this many calls from each end. */
 const CALLS_AT_EACH_END = 12;
@@ -31,7 +30,7 @@ function describeChain(fiber: Fiber, findsLines: boolean): string {
   const calls: { text: string; count: number }[] = [];
   for (let frame: Frame<unknown> | null = fiber.top; frame !== null; frame = frame.caller) {
     if (frame.state & TRANSPARENT) continue;
-    const text = findsLines ? describeCall(frame) : functionName(frame.body);
+    const text = findsLines ? describeCall(fiber, frame) : frameName(fiber, frame);
     const inner = calls.at(-1);
     if (inner?.text === text) inner.count++;
     else calls.push({ text, count: 1 });
@@ -46,9 +45,9 @@ function describeChain(fiber: Fiber, findsLines: boolean): string {
   return texts.reverse().join(" > ");
 }
 
-function describeCall(frame: Frame<unknown>): string {
-  const name = functionName(frame.body);
-  const place = (suspensionSite(frame) ?? (frame === thread.fiber?.top ? new Site() : null))?.place;
+function describeCall(fiber: Fiber, frame: Frame<unknown>): string {
+  const name = frameName(fiber, frame);
+  const place = currentSite(frame)?.place;
   if (!place) return name;
   return name === ANONYMOUS ? shortPlace(place) : `${name} (${shortPlace(place)})`;
 }

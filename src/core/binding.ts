@@ -1,0 +1,45 @@
+// Reads from the user's source what the result of a `task()` call was assigned to.
+
+import type { Place } from "./source-site.ts";
+
+/** Such as `const load = `, `load: ` or `this.load = `, up to the call. */
+const BINDING =
+  /(?<!\?\s*[\w$.]*)(#?[\p{ID_Start}$_][\p{ID_Continue}$]*)\s*(?::[^=]*(?:=>[^=]*)*=|[=:])\s*(?:[\w$]+\.)?$/u;
+const CALL_WITH_GENERATOR = /[\w$]+(?:<.*>)?\(\s*function\s*\*\s*[(<]/;
+/** A minified line is not searched from its start. */
+const MAX_BINDING_LENGTH = 200;
+
+/** The file's lines up to that of `place`. None if it cannot be read. */
+function linesUpTo({ file, line }: Place): string[] {
+  try {
+    return process.getBuiltinModule("node:fs").readFileSync(file, "utf8").split("\n", line);
+  } catch {
+    return [];
+  }
+}
+
+function bindingBefore(text: string, index: number): string | undefined {
+  return BINDING.exec(text.slice(Math.max(0, index - MAX_BINDING_LENGTH), index))?.[1];
+}
+
+/** Stacks leave out the initializer of a class field, so for one of those `call` is whatever ran it. */
+export function readCall(call: Place): { isField: boolean; binding: string | undefined } {
+  const text = linesUpTo(call)[call.line - 1] ?? "";
+  const index = call.column - 1;
+  const isField =
+    /^(new|super|class|constructor)\b/.test(text.slice(index)) || /\bnew [\w$.]*$/.test(text.slice(0, index));
+  return { isField, binding: isField ? undefined : bindingBefore(text, index) };
+}
+
+/** The binding of the generator around `inside`, found by its indentation. */
+export function bindingAround(inside: Place): string | undefined {
+  let innermost = Infinity;
+  for (const text of linesUpTo(inside).reverse()) {
+    const indent = text.search(/\S/);
+    if (indent < 0 || indent >= innermost) continue;
+    innermost = indent;
+    const call = text.search(CALL_WITH_GENERATOR);
+    if (call >= 0) return bindingBefore(text, call);
+  }
+  return undefined;
+}
