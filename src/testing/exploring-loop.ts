@@ -4,7 +4,7 @@ import { deadlockBreaker } from "../core/deadlock.ts";
 import { describeTree, walkTree } from "../core/dump.ts";
 import { FAILED, Fiber, RETURNED } from "../core/fiber.ts";
 import { Labels } from "../core/label.ts";
-import { ANONYMOUS, taskName } from "../core/names.ts";
+import { ANONYMOUS } from "../core/names.ts";
 import { occupants } from "../core/ready-queue.ts";
 import type { Root } from "../core/root.ts";
 import { Site } from "../core/source-site.ts";
@@ -13,6 +13,7 @@ import type { Wait } from "../core/wait.ts";
 import { DeadlockError, UsageError } from "../errors.ts";
 import { Fingerprint, type History } from "./history.ts";
 import { MAX_TURNS_KNOWN, type Turn } from "./known-orders.ts";
+import { NamedTask } from "./named-task.ts";
 import { cancelPointOf, withCancelPoint } from "./seed.ts";
 import { StepLog } from "./step-log.ts";
 import { type Contender, Strategy } from "./strategy.ts";
@@ -23,16 +24,16 @@ const MAX_TURNS = 1_000_000;
 /** Failures for which the steps that led up to them are kept. */
 const MAX_FAILURE_LOGS = 100;
 
-class ExploredTask implements Contender {
+class ExploredTask extends NamedTask implements Contender {
   rank = 0;
   turns = 0;
-  name = ANONYMOUS;
   /** Where its latest wait began. */
   site: Site | null = null;
   readonly id: number;
   readonly slot: number;
 
   constructor(id: number, slot: number) {
+    super();
     this.id = id;
     this.slot = slot;
   }
@@ -149,7 +150,7 @@ export class ExploringLoop extends VirtualLoop {
 
   waitBegan(fiber: Fiber, wait: Wait<unknown>): void {
     const task = this.taskOf(fiber);
-    if (task.name === ANONYMOUS && task.turns <= 1) task.name = taskName(fiber);
+    task.learnName(fiber);
     if (this.options.findsLines) task.site = new Site();
     this.mayFinishAtOnce = false;
     this.fingerprint.saw(wait.constructor.name);
@@ -164,7 +165,7 @@ export class ExploringLoop extends VirtualLoop {
   override resumed(fiber: Fiber): void {
     super.resumed(fiber);
     const task = this.taskOf(fiber);
-    if (task.turns <= 1 && task.name === ANONYMOUS) task.name = taskName(fiber);
+    task.learnName(fiber);
     this.mayFinishAtOnce = true;
     this.fingerprint.chose(task.id);
     clearTimeout(this.patienceTimer);
@@ -172,6 +173,7 @@ export class ExploringLoop extends VirtualLoop {
 
   override suspended(fiber: Fiber): void {
     super.suspended(fiber);
+    this.taskOf(fiber).learnName(fiber);
     this.hasChanged = true;
     if (!fiber.wait?.isEndedByHost) return;
     // Microtasks run before the next choice, so that a task whose promise is about to settle takes part in it.
@@ -190,6 +192,7 @@ export class ExploringLoop extends VirtualLoop {
   protected override lookAtClock(): boolean {
     const isHostTurn = super.lookAtClock() || this.needsHostTurn;
     this.needsHostTurn = false;
+    if (isHostTurn && this.hasChanged) this.passCancelPoint();
     return isHostTurn;
   }
 

@@ -1,2 +1,3 @@
 export { ExploreError, type ExploreOptions, explore } from "./explore.ts";
 export { simulate } from "./simulate.ts";
+export { type TraceOptions, trace } from "./trace.ts";

@@ -1,0 +1,99 @@
+import { ARM, type Fiber } from "../core/fiber.ts";
+import { Group } from "../core/group.ts";
+import type { Progress } from "../core/request.ts";
+import { dropWork, type Task, type Work } from "../core/task.ts";
+import { checkWork } from "../core/work.ts";
+import { checkCount, describeValue, UsageError } from "../errors.ts";
+import { chromeTrace } from "./chrome-trace.ts";
+import { TraceBuffer, traceTime } from "./trace-buffer.ts";
+import { TraceRecorder } from "./trace-recorder.ts";
+
+export interface TraceOptions {
+  /** The trace keeps this many of the latest turns, waits, tasks and arrows. Default 250,000. */
+  maxEvents?: number;
+}
+
+const OWN_THREAD = 0;
+
+function fileSystem(): typeof import("node:fs") {
+  return process.getBuiltinModule("node:fs");
+}
+
+class Trace<T> extends Group<T> {
+  private request: { path: string; work: Work<T>; maxEvents: number } | null;
+  private recording: { file: number; buffer: TraceBuffer; origin: number } | null = null;
+
+  constructor(path: string, work: Work<T>, maxEvents: number) {
+    super();
+    this.request = { path, work, maxEvents };
+  }
+
+  /** It is no wait of its own, so its result stands even in a cancelled task. */
+  protected override beginCancelled(fiber: Fiber): Progress<T> {
+    this.cancelAll();
+    return this.begin(fiber);
+  }
+
+  protected open(): void {
+    const { path, work, maxEvents } = this.request as NonNullable<typeof this.request>;
+    this.request = null;
+    checkWork("trace()", work);
+    const buffer = new TraceBuffer(maxEvents);
+    try {
+      checkCount("The maxEvents of trace()", maxEvents, 1);
+      // Opened first, so that a bad path fails before the work and not after it.
+      this.recording = { file: createFile(path), buffer, origin: traceTime() };
+    } catch (error) {
+      dropWork(work);
+      throw error;
+    }
+    const child = this.addChild(work, ARM | this.inheritedContest);
+    new TraceRecorder(buffer, OWN_THREAD).follow(child);
+    this.startDirectly(child);
+  }
+
+  protected onChildEnded(child: Fiber): void {
+    this.adoptOutcome(child);
+  }
+
+  protected override wrapUp(): void {
+    if (this.recording === null) return;
+    const { file, buffer, origin } = this.recording;
+    this.recording = null;
+    const threadName = (id: number): string => (id === OWN_THREAD ? "Tasks" : `Worker ${id}`);
+    try {
+      for (const chunk of chromeTrace({ records: buffer.toArray(), dropped: buffer.dropped, origin, threadName })) {
+        fileSystem().writeFileSync(file, chunk);
+      }
+    } catch (error) {
+      this.fail(error, true);
+    } finally {
+      fileSystem().closeSync(file);
+    }
+  }
+
+  describe(): string {
+    return "a trace";
+  }
+}
+
+function createFile(path: string): number {
+  if (typeof path !== "string" || path === "") {
+    throw new UsageError(`trace() takes the path of a file first, but got ${describeValue(path)}.`);
+  }
+  fileSystem().mkdirSync(process.getBuiltinModule("node:path").dirname(path), { recursive: true });
+  return fileSystem().openSync(path, "w");
+}
+
+/**
+ * Runs `work`, and writes a Chrome trace of it, its children and its pool jobs to `path`. Perfetto
+ * and chrome://tracing open it. Cancellation passes straight through, and the file is written
+ * however the work ends.
+ *
+ * ```ts
+ * const report = yield* trace("report.trace.json", buildReport());
+ * ```
+ */
+export function trace<T>(path: string, work: Work<T>, options?: TraceOptions): Task<T> {
+  return new Trace(path, work, options?.maxEvents ?? 250_000);
+}
