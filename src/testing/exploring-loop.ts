@@ -273,7 +273,7 @@ export class ExploringLoop extends VirtualLoop {
   private passCancelPoint(): void {
     this.hasChanged = false;
     if (this.openRoots === 0 || ++this.cancelPoints !== this.cancelAt) return;
-    this.fingerprint.chose(-1);
+    this.fingerprint.chose(-this.cancelAt);
     this.note(null, "the test is cancelled here", null);
     cancel((this.root as Root).fiber);
   }
