@@ -37,6 +37,7 @@ export class Connection {
   readonly name: string;
 
   readonly #socket: ConnectionSocket;
+  readonly #isSecure: boolean;
   /** In order. Only the first can be partly sent, so writes never interleave. */
   readonly #outgoing = new Set<Outgoing>();
   /** Why nothing more can be written, once that is so. */
@@ -47,8 +48,9 @@ export class Connection {
   #isClosed = false;
   #closeReason: string | undefined;
 
-  constructor(socket: ConnectionSocket, unixPath: string | undefined) {
+  constructor(socket: ConnectionSocket, unixPath: string | undefined, isSecure: boolean) {
     this.#socket = socket;
+    this.#isSecure = isSecure;
     socket.data = this;
     // Bun forgets the address when the socket closes, which is when a log line wants it.
     this.remoteAddress = unixPath ?? socket.remoteAddress ?? "";
@@ -97,7 +99,7 @@ export class Connection {
   }
 
   /**
-   * Writes what the kernel takes at once. Returns how many bytes that was, or -1 for all of them.
+   * Writes what the kernel takes at once. Returns how many bytes that was, or -1 if the write is done.
    * The caller must `enqueue` the rest before any other task runs.
    */
   writeNow(data: Uint8Array | string): number {
@@ -106,7 +108,7 @@ export class Connection {
     const length = typeof data === "string" ? Buffer.byteLength(data) : data.byteLength;
     if (length > MAX_BYTES_PER_CALL) return 0;
     const sent = length === 0 ? 0 : this.#send(data);
-    return sent === length ? -1 : sent;
+    return sent === length && !this.#holdsCiphertext() ? -1 : sent;
   }
 
   enqueue(outgoing: Outgoing): void {
@@ -137,8 +139,13 @@ export class Connection {
     if (this.#isClosed) return;
     this.#isClosed = true;
     const [first] = this.#outgoing;
-    if (shouldReset || first?.bytes) this.#socket.terminate();
-    else this.#socket.close();
+    if (shouldReset || first?.bytes) {
+      this.#socket.terminate();
+    } else {
+      // Bun's close sends no close_notify, without which a TLS peer takes the stream for a truncated one.
+      if (this.#isSecure && !this.#hasEndedOutput) this.#socket.shutdown();
+      this.#socket.close();
+    }
     this.input.clear();
     this.#closeReason = reason;
     if (first) this.#failOutput(this.closedError());
@@ -171,7 +178,12 @@ export class Connection {
       outgoing.sent += sent;
       if (sent < piece.byteLength) return false;
     }
-    return true;
+    return !this.#holdsCiphertext();
+  }
+
+  /** Under TLS, Bun counts as written what it has only encrypted, and drops that soon after a close. */
+  #holdsCiphertext(): boolean {
+    return this.#isSecure && ((this.#socket as { writeQueueSize?: number }).writeQueueSize ?? 0) > 0;
   }
 
   #send(data: Uint8Array | string): number {

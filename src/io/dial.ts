@@ -27,7 +27,7 @@ export function dial(
   );
   let release = (): void => void attempt.destroy();
 
-  const open = (socket: ConnectionSocket): void => onOpen(new Connection(socket, unixPath));
+  const open = (socket: ConnectionSocket): void => onOpen(new Connection(socket, unixPath, Boolean(options.tls)));
   attempt.on("error", (error) => onFailure(describeFailure(error, name)));
   attempt.on("connect", () => {
     const socket = (attempt as unknown as { _handle: ConnectionSocket })._handle;

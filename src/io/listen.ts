@@ -108,13 +108,13 @@ class SocketListener implements TcpListener {
   }
 
   /** Bun accepts every connection at once, so the bound is kept here. */
-  #admit(socket: ConnectionSocket): void {
+  #admit(socket: ConnectionSocket, isSecure: boolean): void {
     const { connections, acceptors, isClosed } = this.#backlog;
     if (isClosed || connections.length - acceptors.reserved >= this.#capacity) {
       socket.terminate();
       return;
     }
-    const connection = new Connection(socket, this.#unixPath);
+    const connection = new Connection(socket, this.#unixPath, isSecure);
     // One that has to wait leaves its bytes in the kernel.
     if (acceptors.length === 0) connection.pause();
     connections.push(connection);
@@ -122,7 +122,7 @@ class SocketListener implements TcpListener {
   }
 
   #plainHandlers(): Bun.SocketHandler<Connection | undefined> {
-    return { ...connectionHandlers, open: (socket) => this.#admit(socket) };
+    return { ...connectionHandlers, open: (socket) => this.#admit(socket, false) };
   }
 
   #secureHandlers(): Bun.SocketHandler<Connection | undefined> {
@@ -139,7 +139,7 @@ class SocketListener implements TcpListener {
       handshake: (socket, isAccepted) => {
         if (!handshaking.delete(socket)) return;
         socket.timeout(0);
-        if (isAccepted) this.#admit(socket);
+        if (isAccepted) this.#admit(socket, true);
         else socket.terminate();
       },
       timeout: (socket) => socket.terminate(),

@@ -31,8 +31,8 @@ let lingering: ReturnType<typeof setTimeout> | undefined;
 /** Calls `spawn`, whose child must lead a new group, and ends that group if this thread dies first. */
 export function spawnGuarded<Child extends { pid: number }>(spawn: () => Child): Child {
   // Dying between the spawn and the watchdog's hearing of it would orphan the child.
-  for (const signal of HELD_SIGNALS) listenOnce(signal, passSignalOn);
-  listenOnce("exit", killGroups);
+  if (Bun.isMainThread) for (const signal of HELD_SIGNALS) ensureListener(signal, passSignalOn);
+  ensureListener("exit", killGroups);
   linger();
   if (!watchdog) startWatchdog();
   const child = spawn();
@@ -48,7 +48,7 @@ export function releaseGroup(leader: number): void {
   linger();
 }
 
-function listenOnce(event: string, listener: (signal: NodeJS.Signals) => void): void {
+function ensureListener(event: string, listener: (signal: NodeJS.Signals) => void): void {
   const emitter: NodeJS.EventEmitter = process;
   if (!emitter.listeners(event).includes(listener)) emitter.prependListener(event, listener);
 }

@@ -160,6 +160,24 @@ describe.each(transports)("a stream over %s", (transport) => {
     expect(server.remoteAddress).toBe("127.0.0.1");
   });
 
+  onPair("a write that fills the kernel's buffer is not done until the rest has gone", function* (client, server) {
+    const block = patterned(16_000);
+    let isClosed = false;
+    // Only a write that stalls part-way closes the stream. One that passed for done would leave the next to stall whole.
+    for (let stalls = 0; stalls < 5 && !isClosed; ) {
+      const outcome = yield* settle(timeout(50, server.write(block)));
+      if (outcome.status === "fulfilled") continue;
+      stalls++;
+      isClosed = (yield* settle(server.write(""))).status === "rejected";
+    }
+    if (transport === "tls" && process.platform === "linux") expect(isClosed).toBe(true);
+    server.close();
+    const outcome = yield* settle(readToEnd(client));
+    expect(outcome.status === "rejected" ? outcome.reason.code : outcome.value.length % block.length).toBe(
+      isClosed ? "ECONNRESET" : 0,
+    );
+  });
+
   onPair("a reset after our own end() is an error", function* (client, server) {
     yield* client.end();
     expect(yield* server.read()).toBeNull();
