@@ -1,0 +1,74 @@
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { map, Pool, RunLoop, SharedChannel, scope, settle, task, type Work } from "bun-cmp";
+import { hugeValues, randomValue } from "../support/random-value.ts";
+import { assertCloneOf } from "../support/same-value.ts";
+import type jobs from "./fixtures/jobs.ts";
+
+const TIMEOUT_MS = 120_000;
+
+let pool: Pool<typeof jobs>;
+beforeAll(() => {
+  pool = new Pool(new URL("./fixtures/jobs.ts", import.meta.url), { size: 2 });
+});
+afterAll(() => pool.close(), TIMEOUT_MS);
+
+const throughChannel = task(function* (values: unknown[]) {
+  const channel = new SharedChannel<unknown>(8);
+  return yield* scope(function* (children) {
+    children.spawn(pool.jobs.forward(channel.handle, values));
+    return yield* map(values, () => channel.receive());
+  });
+});
+
+describe.each(["run", "runSync"] as const)("P2 under %s", (mode) => {
+  const seeds = Array.from({ length: 1000 }, (_, i) => i + (mode === "run" ? 10_000 : 20_000));
+  const drive = async <T>(work: Work<T>): Promise<T> => {
+    using loop = new RunLoop();
+    return await loop[mode](work);
+  };
+  const expectClones = (arrived: unknown[], values: unknown[]) => {
+    expect(arrived.length).toBe(values.length);
+    for (const [i, value] of values.entries()) assertCloneOf(arrived[i], structuredClone(value), `seed ${seeds[i]}`);
+  };
+
+  test(
+    "random values go to a job and back",
+    async () => {
+      const values = seeds.map(randomValue);
+      expectClones(await drive(map(values, (value) => pool.jobs.echo(value), { concurrency: 16 })), values);
+    },
+    TIMEOUT_MS,
+  );
+
+  test(
+    "random values come through a SharedChannel, in order",
+    async () => {
+      const values = seeds.map(randomValue);
+      expectClones(await drive(throughChannel(values)), values);
+    },
+    TIMEOUT_MS,
+  );
+
+  test(
+    "random values arrive in a field of a thrown error (P3)",
+    async () => {
+      const values = seeds.slice(0, 100).map(randomValue);
+      const outcomes = await drive(map(values, (value) => settle(pool.jobs.throwWith(value))));
+      expectClones(
+        outcomes.map((outcome) => (outcome as PromiseRejectedResult).reason.details.value),
+        values,
+      );
+    },
+    TIMEOUT_MS,
+  );
+
+  test.each(Object.keys(hugeValues))(
+    "64 MiB go through a job and a channel: %s",
+    async (name) => {
+      const value = hugeValues[name]?.();
+      assertCloneOf(await drive(pool.jobs.echo(value)), value);
+      assertCloneOf(await drive(throughChannel([value])), [value]);
+    },
+    TIMEOUT_MS,
+  );
+});
