@@ -28,7 +28,7 @@ export interface ExecResult {
   stderr: Buffer;
 }
 
-type Subprocess = Bun.Subprocess<"ignore" | Uint8Array, "pipe", "pipe">;
+type Subprocess = Bun.Subprocess<"ignore" | "pipe", "pipe", "pipe">;
 
 /** One command, with the process group that it leads. */
 export class ChildProcess {
@@ -42,7 +42,8 @@ export class ChildProcess {
   constructor(command: readonly string[], options: ExecOptions) {
     this.#program = command[0] as string;
     const { cwd, env = process.env, stdin = "" } = options;
-    const input = stdin.length === 0 ? "ignore" : typeof stdin === "string" ? Buffer.from(stdin) : stdin;
+    // Given the bytes themselves, Bun would hold a descriptor and a copy until the next garbage collection.
+    const input = stdin.length === 0 ? "ignore" : "pipe";
     // Windows has no process groups. There Bun ends its children with itself, unless they are detached.
     const spawn = (): Subprocess =>
       Bun.spawn([...command], {
@@ -56,6 +57,7 @@ export class ChildProcess {
     } catch (error) {
       throw describeSpawnFailure(error, this.#program, cwd);
     }
+    if (input === "pipe") void feed(this.#subprocess.stdin as Bun.FileSink, stdin);
   }
 
   /** Settles when the child has exited and both of its pipes have closed. */
@@ -133,6 +135,14 @@ export class ChildProcess {
     if (this.#isReleased) return;
     this.#isReleased = true;
     releaseGroup(this.#subprocess.pid);
+  }
+}
+
+async function feed(sink: Bun.FileSink, data: string | Uint8Array): Promise<void> {
+  try {
+    await Promise.all([sink.write(data), sink.end()]);
+  } catch {
+    // A child may exit without reading all of its input.
   }
 }
 

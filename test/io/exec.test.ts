@@ -3,6 +3,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { defer, race, run, scope, settle, task, UsageError, wait } from "bun-cmp";
 import { type ExecOptions, exec } from "bun-cmp/io";
+import { runBun } from "../support/run-bun.ts";
 import { failureOf, isRunning, isWindows, patterned, scratchFolder, until, untilWaiting } from "./support.ts";
 
 setDefaultTimeout(60_000);
@@ -119,6 +120,10 @@ describe.skipIf(isWindows)("process groups", () => {
         expect(yield* settle(child.join())).toMatchObject({ reason: { name: "CancelledError" } });
       });
     }));
+
+  test("commands leave no descriptor, whether they finish or are cancelled", async () => {
+    expect(await runBun([join(import.meta.dir, "fixtures", "many-commands.ts")])).toBe("leaked 0\n");
+  });
 
   const endings = [
     ["main", "SIGINT", 130],

@@ -76,6 +76,12 @@ export function openDescriptors(): number {
   return readdirSync("/dev/fd").length;
 }
 
+/** Prints how many more descriptors are open than `before`, once those that are closing have closed. */
+export const printLeak = task(function* (before: number) {
+  for (let tries = 0; tries < 2500 && openDescriptors() > before; tries++) yield* sleep(2);
+  console.log(`leaked ${Math.max(0, openDescriptors() - before)}`);
+});
+
 /** Zombies count as gone: reaping them is up to the machine's init. */
 export function isRunning(pid: number): boolean {
   try {
