@@ -2,11 +2,11 @@ import { ARM, type Fiber } from "../core/fiber.ts";
 import { Group } from "../core/group.ts";
 import type { Progress } from "../core/request.ts";
 import { dropWork, type Task, type Work } from "../core/task.ts";
+import { TraceBuffer, traceTime } from "../core/tracing/trace-buffer.ts";
+import { TraceRecorder } from "../core/tracing/trace-recorder.ts";
 import { checkWork } from "../core/work.ts";
 import { checkCount, describeValue, UsageError } from "../errors.ts";
 import { chromeTrace } from "./chrome-trace.ts";
-import { TraceBuffer, traceTime } from "./trace-buffer.ts";
-import { TraceRecorder } from "./trace-recorder.ts";
 
 export interface TraceOptions {
   /** The trace keeps this many of the latest turns, waits, tasks and arrows. Default 250,000. */
@@ -21,7 +21,7 @@ function fileSystem(): typeof import("node:fs") {
 
 class Trace<T> extends Group<T> {
   private request: { path: string; work: Work<T>; maxEvents: number } | null;
-  private recording: { file: number; buffer: TraceBuffer; origin: number } | null = null;
+  private recording: { file: number; recorder: TraceRecorder; origin: number } | null = null;
 
   constructor(path: string, work: Work<T>, maxEvents: number) {
     super();
@@ -38,17 +38,17 @@ class Trace<T> extends Group<T> {
     const { path, work, maxEvents } = this.request as NonNullable<typeof this.request>;
     this.request = null;
     checkWork("trace()", work);
-    const buffer = new TraceBuffer(maxEvents);
+    const recorder = new TraceRecorder(new TraceBuffer(maxEvents), OWN_THREAD);
     try {
       checkCount("The maxEvents of trace()", maxEvents, 1);
       // Opened first, so that a bad path fails before the work and not after it.
-      this.recording = { file: createFile(path), buffer, origin: traceTime() };
+      this.recording = { file: createFile(path), recorder, origin: traceTime() };
     } catch (error) {
       dropWork(work);
       throw error;
     }
     const child = this.addChild(work, ARM | this.inheritedContest);
-    new TraceRecorder(buffer, OWN_THREAD).follow(child);
+    recorder.follow(child);
     this.startDirectly(child);
   }
 
@@ -58,10 +58,12 @@ class Trace<T> extends Group<T> {
 
   protected override wrapUp(): void {
     if (this.recording === null) return;
-    const { file, buffer, origin } = this.recording;
+    const { file, recorder, origin } = this.recording;
+    const { buffer } = recorder;
     this.recording = null;
     const threadName = (id: number): string => (id === OWN_THREAD ? "Tasks" : `Worker ${id}`);
     try {
+      recorder.close();
       for (const chunk of chromeTrace({ records: buffer.toArray(), dropped: buffer.dropped, origin, threadName })) {
         fileSystem().writeFileSync(file, chunk);
       }

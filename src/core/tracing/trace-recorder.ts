@@ -1,13 +1,22 @@
-import { FAILED, type Fiber, RETURNED } from "../core/fiber.ts";
-import type { Observer } from "../core/observer.ts";
-import { thread } from "../core/thread.ts";
+import { FAILED, type Fiber, RETURNED } from "../fiber.ts";
+import { ANONYMOUS } from "../names.ts";
+import type { Observer } from "../observer.ts";
+import { thread } from "../thread.ts";
 import { MAX_NAME_LENGTH, NamedTask } from "./named-task.ts";
 import { type Slice, type TraceBuffer, traceTime } from "./trace-buffer.ts";
 
-interface Cause {
+/** Where and when an arrow starts. */
+export interface Cause {
   readonly name: string;
   readonly thread: number;
   readonly time: number;
+}
+
+let spanOwners = 0;
+
+/** An id that is unique across threads. */
+export function newSpanOwner(threadId: number): string {
+  return `${threadId}.${++spanOwners}`;
 }
 
 class TracedTask extends NamedTask {
@@ -31,7 +40,7 @@ export class TraceRecorder implements Observer {
   readonly buffer: TraceBuffer;
   readonly threadId: number;
   private readonly tasks = new Map<Fiber, TracedTask>();
-  private tasksMade = 0;
+  private readonly collectors: (() => void)[] = [];
   /** The task whose turn has just ended with it, so that it is the one to wake its parent and joiners. */
   private lastEnded: { fiber: Fiber; time: number } | null = null;
 
@@ -40,14 +49,25 @@ export class TraceRecorder implements Observer {
     this.threadId = threadId;
   }
 
-  /** For a fiber that has not started. */
-  follow(fiber: Fiber): void {
+  /** For a fiber that has not started. A job has a name and a cause that its fiber does not know. */
+  follow(fiber: Fiber, name = ANONYMOUS, cause: Cause | null = null): void {
     fiber.observe(this);
     this.spawned(fiber);
+    Object.assign(this.taskOf(fiber), { name, cause });
+  }
+
+  /** `collect` is the last chance to add records that were made elsewhere. */
+  onClosing(collect: () => void): void {
+    this.collectors.push(collect);
+  }
+
+  /** Once every fiber has ended. */
+  close(): void {
+    for (const collect of this.collectors.splice(0)) collect();
   }
 
   spawned(fiber: Fiber): void {
-    const task = new TracedTask(`${this.threadId}.${++this.tasksMade}`);
+    const task = new TracedTask(newSpanOwner(this.threadId));
     task.cause = this.causeNow("spawn", fiber);
     this.tasks.set(fiber, task);
   }
@@ -79,6 +99,9 @@ export class TraceRecorder implements Observer {
     const task = this.taskOf(fiber);
     task.learnName(fiber);
     task.waitsOn = fiber.wait?.describe().slice(0, MAX_NAME_LENGTH) ?? null;
+    // An arm that is one bare wait, as in all([sleep(5), pool.jobs.hash(file)]), has no function to go by.
+    if (task.name === ANONYMOUS && (fiber.top?.generator as unknown) === fiber.wait)
+      task.name = task.waitsOn ?? ANONYMOUS;
     task.waitStart = this.endTurn(task);
   }
 

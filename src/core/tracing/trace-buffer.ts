@@ -36,7 +36,7 @@ export type TraceRecord = Slice | Span | Arrow;
 /** Keeps the latest records, since the end of a run is what explains a failure. */
 export class TraceBuffer {
   private readonly records: TraceRecord[] = [];
-  private readonly limit: number;
+  readonly limit: number;
   private count = 0;
   /** Records lost before they reached this buffer. */
   droppedElsewhere = 0;

@@ -1,5 +1,5 @@
-import type { Fiber } from "../core/fiber.ts";
-import { ANONYMOUS, taskName } from "../core/names.ts";
+import type { Fiber } from "../fiber.ts";
+import { ANONYMOUS, taskName } from "../names.ts";
 
 /** Names come from users, and a long one must not defeat a buffer's bound. */
 export const MAX_NAME_LENGTH = 200;
