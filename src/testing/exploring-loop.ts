@@ -8,7 +8,6 @@ import { ANONYMOUS } from "../core/names.ts";
 import { occupants } from "../core/ready-queue.ts";
 import type { Root } from "../core/root.ts";
 import { Site } from "../core/source-site.ts";
-import { type Timer, TimerHeap } from "../core/timer-heap.ts";
 import { NamedTask } from "../core/tracing/named-task.ts";
 import type { Wait } from "../core/wait.ts";
 import { DeadlockError, UsageError } from "../errors.ts";
@@ -43,20 +42,6 @@ class ExploredTask extends NamedTask implements Contender {
   }
 }
 
-class ShuffledTimers extends TimerHeap {
-  private readonly random: () => number;
-
-  constructor(random: () => number) {
-    super();
-    this.random = random;
-  }
-
-  override add(timer: Timer): void {
-    timer.order = this.random();
-    super.add(timer);
-  }
-}
-
 export interface ExploringOptions {
   readonly history: History;
   /** Real time for which a promise or a callback may keep every task waiting. */
@@ -67,7 +52,6 @@ export interface ExploringOptions {
 
 /** One run of `explore`: a virtual loop whose order, and whose cancellation if any, come from a seed. */
 export class ExploringLoop extends VirtualLoop {
-  override readonly timers: TimerHeap = new ShuffledTimers(() => this.tieBreaker());
   readonly strategy: Strategy;
   readonly fingerprint: Fingerprint;
   readonly order: Turn[] = [];
@@ -202,6 +186,7 @@ export class ExploringLoop extends VirtualLoop {
     const handedOver = this.handedOver;
     this.handedOver = null;
     if (handedOver !== null) return handedOver.slot;
+    // Tied timers all wake their tasks before the choice, which so decides among them too.
     if (this.timers.fireDue(this.now())) this.passCancelPoint();
     const slot = this.chooseSlot();
     if (slot !== 0 && ++this.turns % MAX_TURNS === 0) this.stopEndlessRun();
@@ -263,11 +248,6 @@ export class ExploringLoop extends VirtualLoop {
   private keepLog(error: unknown): void {
     if (this.logsAtFailure.has(error) || this.logsAtFailure.size >= MAX_FAILURE_LOGS) return;
     this.logsAtFailure.set(error, this.log.copy());
-  }
-
-  /** Only a tie can matter, but any timer may turn out to be in one. */
-  private tieBreaker(): number {
-    return super.random();
   }
 
   private passCancelPoint(): void {

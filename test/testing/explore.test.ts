@@ -107,7 +107,23 @@ describe("cancel", () => {
     await failureOf(body, { cancel: true, runs: 1, check: () => expect(isHeld).toBe(false) });
   });
 
-  test("lands before a wait registers, while it waits, and between its wake and its resume", async () => {
+  test("lands as a wait begins, before it has done anything", async () => {
+    const stages = new Set<string>();
+    let stage = "";
+    const body = function* () {
+      stage = "first wait";
+      yield* sleep(1);
+      stage = "second wait";
+      yield* suspend<void>((resolve) => {
+        stage = "registered";
+        resolve();
+      });
+    };
+    await explore(body, { cancel: true, runs: 1, check: () => stages.add(stage) });
+    expect([...stages].sort()).toEqual(["first wait", "registered", "second wait"]);
+  });
+
+  test("lands before a task starts, while it waits, and between its wake and its resume", async () => {
     const seen = new Set<string>();
     let events: string[] = [];
     const body = function* () {
