@@ -54,12 +54,7 @@ export class Crew {
     const { workers, settings } = this;
     if (workers.size === settings.size || this.stopping !== null) return;
     if (realNow() - this.startFailedAtMs < RETRY_AFTER_MS) return;
-    let missing = settings.size;
-    if (this.isOnDemand) {
-      const { queued, running } = this.employer.memory.totals();
-      missing = queued === 0 ? 0 : queued + running;
-      for (const worker of workers.values()) if (worker.phase !== Phase.Stopping) missing--;
-    }
+    let missing = this.countMissing();
     for (let seat = 1; seat <= settings.size && missing > 0; seat++) {
       if (workers.has(seat)) continue;
       if (this.isAtAbandonedCap()) return;
@@ -132,6 +127,17 @@ export class Crew {
     alarms.clear(timer);
     await Promise.all(stopping.ends);
     if (stopping.failure !== null) throw stopping.failure.error;
+  }
+
+  private countMissing(): number {
+    const { isElastic, size } = this.settings;
+    if (!this.isOnDemand) return size;
+    const { queued, running } = this.employer.memory.totals();
+    if (queued === 0) return 0;
+    if (!isElastic) return size;
+    let missing = queued + running;
+    for (const worker of this.workers.values()) if (worker.phase !== Phase.Stopping) missing--;
+    return missing;
   }
 
   private hire(seat: number): void {
