@@ -68,12 +68,12 @@ describe("P2: getters", () => {
     for (const extra of [1, new SharedArrayBuffer(1)]) {
       let runs = 0;
       const counted = { get: () => ++runs, enumerable: true };
-      const owners = [{}, [0], new Array(40).fill(0), new Map()];
+      const owners = [{}, [0], new Array(40).fill(0), new Map(), new EventEmitter()];
       for (const owner of owners) Object.defineProperties(owner, { 0: counted, named: counted });
       const arrived = roundTrip({ owners, extra });
-      expect(runs).toBe(8);
+      expect(runs).toBe(10);
       expect(arrived.owners.flatMap((owner: { 0: number; named: number }) => [owner[0], owner.named])).toEqual([
-        1, 2, 3, 4, 5, 6, 7, 8,
+        1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
       ]);
     }
   });

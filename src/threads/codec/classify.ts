@@ -37,7 +37,8 @@ function classifyInstance(value: object, prototype: object | null): number {
     ordinaryPrototypes.add(prototype);
     return Tag.Object;
   }
-  return askEngine(value);
+  // Host classes name themselves. Those that do not, like EventEmitter, are written in JavaScript.
+  return describe.call(value) === "[object Object]" ? Tag.Object : askEngine(value);
 }
 
 /** `Math`, `JSON`, `Reflect` and the like, which are described by their global name. */

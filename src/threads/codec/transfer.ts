@@ -1,3 +1,4 @@
+import { UsageError } from "../../errors.ts";
 import { cloneError } from "./format.ts";
 
 /** One call of `transfer`. */
@@ -23,7 +24,7 @@ let unspentMarks = 0;
  */
 export function transfer<T extends object>(value: T, list: Bun.Transferable[]): T {
   if (typeof value !== "object" || value === null || !Array.isArray(list)) {
-    throw new TypeError("transfer() takes an object and an array of what to move: transfer(bytes, [bytes.buffer]).");
+    throw new UsageError("transfer() takes an object and an array of what to move: transfer(bytes, [bytes.buffer]).");
   }
   for (const item of list) checkMovable(item);
   const mark = { value, list: [...new Set(list)] };
