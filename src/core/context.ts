@@ -1,9 +1,10 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
+import { describeValue, UsageError } from "../errors.ts";
 import { ARM, type Fiber } from "./fiber.ts";
 import { Group } from "./group.ts";
 import type { Progress } from "./request.ts";
 import { currentContext } from "./spawn.ts";
-import type { Task, Work } from "./task.ts";
+import { dropWork, type Task, type Work } from "./task.ts";
 import { checkWork } from "./work.ts";
 
 class WithContext<S, T> extends Group<T> {
@@ -24,6 +25,10 @@ class WithContext<S, T> extends Group<T> {
     const { storage, store, work } = this.request as NonNullable<typeof this.request>;
     this.request = null;
     checkWork("withContext()", work);
+    if (typeof storage?.run !== "function") {
+      dropWork(work);
+      throw new UsageError(`withContext() takes an AsyncLocalStorage first, but got ${describeValue(storage)}.`);
+    }
     this.startDirectly(this.addChild(work, ARM | this.inheritedContest, storage.run(store, currentContext)));
   }
 

@@ -4,7 +4,7 @@ import type { Fiber } from "./fiber.ts";
 import type { Loop } from "./loop.ts";
 import { admit, dismiss, type Runnable } from "./ready-queue.ts";
 import { finished, type Progress } from "./request.ts";
-import { callRegister } from "./suspend.ts";
+import { callOnCancel, callRegister } from "./suspend.ts";
 import type { Task } from "./task.ts";
 import { Wait } from "./wait.ts";
 
@@ -106,15 +106,20 @@ class Park extends Wait<number> {
     return fiber.suspendOn(this);
   }
 
+  protected override beginCancelled(fiber: Fiber): Progress<number> {
+    this.register = null;
+    return super.beginCancelled(fiber);
+  }
+
   protected resume(): Progress<number> {
     return finished(this.code);
   }
 
-  cancel(): boolean {
+  cancel(fiber: Fiber): boolean {
     if (!this.waker?.disarm()) return false;
     const onCancel = this.onCancel;
     this.release();
-    onCancel?.();
+    callOnCancel(fiber, onCancel);
     return true;
   }
 

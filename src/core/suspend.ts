@@ -1,5 +1,5 @@
 import { describeValue, UsageError } from "../errors.ts";
-import type { Fiber } from "./fiber.ts";
+import type { Context, Fiber } from "./fiber.ts";
 import { finished, type Progress } from "./request.ts";
 import type { Task } from "./task.ts";
 import { FIRST_WAIT_FLAG, Wait } from "./wait.ts";
@@ -44,6 +44,11 @@ class Suspend<T> extends Wait<T> {
     return fiber.suspendOn(this);
   }
 
+  protected override beginCancelled(fiber: Fiber): Progress<T> {
+    this.register = null;
+    return super.beginCancelled(fiber);
+  }
+
   protected resume(): Progress<T> {
     const outcome = this.outcome;
     this.outcome = undefined;
@@ -51,13 +56,13 @@ class Suspend<T> extends Wait<T> {
     return finished(outcome as T);
   }
 
-  cancel(): boolean {
+  cancel(fiber: Fiber): boolean {
     if (this.state & SETTLED) return false;
     const onCancel = this.onCancel;
     this.state |= SETTLED;
     this.fiber = null;
     this.onCancel = null;
-    onCancel?.();
+    callOnCancel(fiber, onCancel);
     return true;
   }
 
@@ -86,6 +91,11 @@ export function callRegister(what: string, register: unknown, call: () => unknow
   }
   const returned = call();
   return typeof returned === "function" ? (returned as () => void) : null;
+}
+
+/** In the cancelled task's own context, not the canceller's (L11). */
+export function callOnCancel(fiber: Fiber, onCancel: (() => void) | null): void {
+  if (onCancel !== null) (fiber.context as Context)(() => onCancel(), fiber);
 }
 
 /**
