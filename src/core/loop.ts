@@ -1,5 +1,13 @@
 import { setImmediate } from "node:timers";
-import { announceSleep, endSleep, popReady, pushReady, sleepSync, spinForReady } from "../native/slot-table.ts";
+import {
+  announceSleep,
+  endSleep,
+  hasReady,
+  popReady,
+  pushReady,
+  sleepSync,
+  spinForReady,
+} from "../native/slot-table.ts";
 import { realNow } from "./clock.ts";
 import { drive } from "./driver.ts";
 import { type Context, Fiber, READY } from "./fiber.ts";
@@ -76,8 +84,9 @@ export class Loop {
     if (!this.isAwake) this.ensureAwake();
   }
 
+  /** It counts toward the budget, or a parent and its children could pass control between them for ever (L8). */
   handOver(fiber: Fiber): void {
-    if (this.isAwake && this.successor === null) this.successor = fiber;
+    if (this.isAwake && this.successor === null && this.budget-- > 0) this.successor = fiber;
     else this.enqueue(fiber.slot);
   }
 
@@ -89,11 +98,16 @@ export class Loop {
     if (!wasAwake) this.takeTurn();
   }
 
-  /** Queues a new root. On an idle loop it runs to its first wait at once, as an async function would. */
+  /** Queues a new root. If no task is ready, it runs to its first wait at once, as an async function would. */
   launch(root: Fiber): void {
-    const isIdle = !this.isAwake && thread.fiber === null;
-    root.wake();
-    if (isIdle) this.step();
+    if (thread.fiber !== null || this.successor !== null || hasReady(this.queueId)) {
+      root.wake();
+      return;
+    }
+    this.ensureAwake();
+    this.budget = BUDGET;
+    root.wakeDirectly();
+    this.step();
   }
 
   /** Counts a wait that could finish at once. On a no, the fiber must give way (L8). */

@@ -13,7 +13,11 @@ export interface RunOptions {
 }
 
 export function checkRunOptions(options: RunOptions | undefined): void {
-  const signal = options?.signal;
+  if (options === undefined) return;
+  if (typeof options !== "object" || options === null || options instanceof AbortSignal) {
+    throw new UsageError(`A run's options must be an object such as { signal }, but got ${describeValue(options)}.`);
+  }
+  const { signal } = options;
   if (signal === undefined || signal instanceof AbortSignal) return;
   throw new UsageError(`The signal option must be an AbortSignal, but it is ${describeValue(signal)}.`);
 }
