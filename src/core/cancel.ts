@@ -50,7 +50,7 @@ function interruptWait(fiber: Fiber): void {
 }
 
 /** A user's cancellation callback that throws is a cleanup that failed (S3). */
-function withdraw(fiber: Fiber): boolean {
+export function withdraw(fiber: Fiber): boolean {
   try {
     return fiber.wait?.cancel(fiber) ?? false;
   } catch (error) {

@@ -1,12 +1,13 @@
 import { DeadlockError } from "../errors.ts";
-import { INTERRUPTED } from "./cancel.ts";
+import { INTERRUPTED, withdraw } from "./cancel.ts";
 import { describeTree, walkTree } from "./dump.ts";
-import { MUST_UNWIND } from "./fiber.ts";
+import { ENDED, MUST_UNWIND, READY } from "./fiber.ts";
+import { dismiss } from "./ready-queue.ts";
 import { Request } from "./request.ts";
 import type { Root } from "./root.ts";
 
 /** Cleanup that catches the error and waits again is given up on after this many rounds. */
-const MAX_ROUNDS = 100;
+const MAX_ROUNDS = 10_000;
 
 /** L10: gives the function to call each time that every task of `root` waits and nothing can wake one. */
 export function deadlockBreaker(root: Root): () => void {
@@ -20,9 +21,21 @@ export function deadlockBreaker(root: Root): () => void {
     } else if (rounds++ < MAX_ROUNDS) {
       throwAtShieldedWaits(root, error);
     } else {
-      root.childEnded(root.fiber);
+      abandon(root);
     }
   };
+}
+
+/** Drops the tree, and leaves nothing that could queue one of its fibers on a loop that has moved on. */
+function abandon(root: Root): void {
+  const tree = [...walkTree(root.fiber)];
+  for (const { fiber } of tree) fiber.flags |= READY | ENDED;
+  for (const { fiber, isLeaf } of tree) {
+    if (isLeaf) withdraw(fiber);
+    fiber.extras?.strict?.fiberEnded(fiber);
+    dismiss(fiber.slot);
+  }
+  root.childEnded(root.fiber);
 }
 
 /** What the cancellation did not reach is shielded, so its waits throw, and the remaining cleanup still runs. */
@@ -31,7 +44,7 @@ function throwAtShieldedWaits(root: Root, error: DeadlockError): void {
     const wait = fiber.wait;
     if (!isLeaf || wait === null || wait.state & INTERRUPTED) continue;
     wait.state |= INTERRUPTED;
-    if (!wait.cancel(fiber)) continue;
+    if (!withdraw(fiber)) continue;
     fiber.wait = null;
     fiber.flags |= MUST_UNWIND;
     fiber.needExtras().injected = new Request("throw", error);
