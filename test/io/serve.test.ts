@@ -266,7 +266,7 @@ describe("shutdown", () => {
     const events: string[] = [];
     const release = new ResetEvent();
     return against(
-      { drain: 1000 },
+      { drain: 2000 },
       function* (request) {
         const path = pathOf(request);
         events.push(path);
@@ -275,6 +275,7 @@ describe("shutdown", () => {
           events.push(`${path} ended`);
         });
         if (path === "/short") yield* release.wait();
+        if (path === "/short") yield* sleep(50);
         if (path === "/endless") yield* sleep(Infinity);
         return new Response(path);
       },

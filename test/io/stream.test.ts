@@ -186,6 +186,8 @@ describe.each(transports)("a stream over %s", (transport) => {
   });
 
   onPair("a reset that a write meets first is still an error for the reader", function* (client, server) {
+    // A fresh time slice, so that Bun's event loop gets no turn between the reset and the write.
+    yield* sleep(1);
     client.reset();
     const failure = yield* failureOf(function* () {
       for (;;) yield* server.write("x");
