@@ -37,6 +37,7 @@ const checks: Check[] = [
       failed: lastNumber(output, /^ *(\d+) fail$/gm),
     }),
   },
+  { name: "Short soak", args: ["run", "soak", "20"] },
 ];
 
 const total: Counts = { passed: 0, failed: 0 };
