@@ -41,8 +41,9 @@ export function claim(fiber: Fiber): void {
   }
 }
 
+/** Stops at a fiber that is in its cleanup: a wait below it is no wait of that arm's. */
 export function releaseClaim(fiber: Fiber): void {
-  for (let arm = fiber; arm.flags & CLAIMING; ) {
+  for (let arm = fiber; arm.flags & CLAIMING && arm.mask === 0; ) {
     const contest = arm.owner as Contest;
     arm.flags &= ~CLAIMING;
     if (contest.claimant === arm) {

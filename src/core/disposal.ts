@@ -10,6 +10,30 @@ export abstract class Lease implements Disposable {
 }
 
 /**
+ * Releases the leases in a result that is being dropped, also inside the arrays and entries that
+ * `all`, `map` and `settle` make. Anything else in there is left alone: it may be shared.
+ */
+export function releaseLeases(result: unknown): void {
+  if (!isObject(result)) return;
+  const found = new Set([result]);
+  for (const value of found) {
+    if (value instanceof Lease) {
+      if (!usedResources.has(value)) value[Symbol.dispose]();
+    } else if (Array.isArray(value)) {
+      for (const entry of value) if (isObject(entry)) found.add(entry);
+    } else if (ownValue(value, "status") === "fulfilled") {
+      const fulfilled = ownValue(value, "value");
+      if (isObject(fulfilled)) found.add(fulfilled);
+    }
+  }
+}
+
+/** Runs no getter. */
+function ownValue(object: object, key: string): unknown {
+  return Object.getOwnPropertyDescriptor(object, key)?.value;
+}
+
+/**
  * A function that disposes of `value` and may return a promise, or null if it is not disposable.
  * As in `await using`, the async method comes first, but not under `runSync`, which cannot wait on it.
  */

@@ -2,7 +2,7 @@ import { addFailure } from "../errors.ts";
 import { cancel, INTERRUPTED } from "./cancel.ts";
 import { type Blocked, type Contest, releaseClaim } from "./claim.ts";
 import { runDefers } from "./defer-stack.ts";
-import { disposerOf, usedResources } from "./disposal.ts";
+import { disposerOf, releaseLeases, usedResources } from "./disposal.ts";
 import { driveAtDepth } from "./driver.ts";
 import {
   CANCELLED,
@@ -127,7 +127,8 @@ export abstract class Group<T> extends Wait<T> implements Contest {
 
     if (!(child.flags & JANITOR)) this.onChildEnded(child);
     else if (child.flags & FAILED) this.fail(child.result, true);
-    if ((child.flags & (CLAIMING | RETURNED)) === CLAIMING) releaseClaim(child);
+    // A failure that is passed on keeps the claim, since it would displace what a rival took meanwhile.
+    if ((child.flags & (CLAIMING | RETURNED)) === CLAIMING && !(this.state & HAS_FAILURE)) releaseClaim(child);
     if (this.first === null && !(this.state & OPENING)) this.parent.wakeDirectly();
   }
 
@@ -208,6 +209,7 @@ export abstract class Group<T> extends Wait<T> implements Contest {
 
   /** S7: a result that nobody will receive is disposed of. */
   protected discard(value: unknown): void {
+    releaseLeases(value);
     const dispose = disposerOf(value);
     if (dispose !== null && !usedResources.has(value as object)) this.startCleanup([dispose]);
   }

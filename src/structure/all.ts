@@ -1,4 +1,4 @@
-import { Lease, usedResources } from "../core/disposal.ts";
+import { releaseLeases } from "../core/disposal.ts";
 import { ARM, CLEANUP_FAILED, FAILED, type Fiber, RETURNED } from "../core/fiber.ts";
 import { ABANDONED, Group } from "../core/group.ts";
 import type { ResultOf, Task, Work } from "../core/task.ts";
@@ -62,7 +62,7 @@ class All<T> extends Group<T> {
 
 /** Other results are left alone, as `Promise.all` leaves them: they may be shared, such as a database. */
 function releaseLease({ result }: Fiber): void {
-  if (result instanceof Lease && !usedResources.has(result)) result[Symbol.dispose]();
+  releaseLeases(result);
 }
 
 class AllSettled<T> extends All<T> {

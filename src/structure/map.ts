@@ -1,3 +1,4 @@
+import { releaseLeases } from "../core/disposal.ts";
 import { transparentFrame } from "../core/frame.ts";
 import type { Action, Coroutine, Step, Task } from "../core/task.ts";
 import { checkFunction, toTask } from "../core/work.ts";
@@ -44,8 +45,14 @@ function* collect<T, R>(
     results[index] = yield* toTask<R>(step(item, index), step);
   }
   const check = (): void => checkFunction("The step of map()", step);
-  yield* new Traversal({ name: "map", source, concurrency, check, visit: unseen(store) });
-  return results;
+  let isComplete = false;
+  try {
+    yield* new Traversal({ name: "map", source, concurrency, check, visit: unseen(store) });
+    isComplete = true;
+    return results;
+  } finally {
+    if (!isComplete) releaseLeases(results);
+  }
 }
 
 /**
@@ -70,8 +77,12 @@ export function pipeline<T, R>(
     if (index !== nextToSink) {
       const turn = new Gate(false, "its turn at the sink");
       waitingTurns.set(index, turn);
-      yield* turn;
-      waitingTurns.delete(index);
+      try {
+        yield* turn;
+        waitingTurns.delete(index);
+      } finally {
+        if (waitingTurns.has(index)) releaseLeases(result);
+      }
     }
     yield* toTask(sink(result, index), sink);
     waitingTurns.get(++nextToSink)?.open();

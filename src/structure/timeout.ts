@@ -1,4 +1,4 @@
-import { type Blocked, rivalClaim } from "../core/claim.ts";
+import { type Blocked, claim, rivalClaim } from "../core/claim.ts";
 import { ARM, CONTESTED, type Fiber } from "../core/fiber.ts";
 import { FIRST_GROUP_FLAG, Group } from "../core/group.ts";
 import type { Progress } from "../core/request.ts";
@@ -66,10 +66,13 @@ class Timeout<T> extends Group<T> implements Timer, Blocked {
     this.parent.loop.timers.remove(this);
   }
 
-  /** S7: throwing would end this arm, and no arm may win while a rival holds a claim. */
+  /** S7: the TimeoutError would displace what a rival arm takes, so it heeds claims and makes one, like a take. */
   protected override endEmptyHanded(fiber: Fiber): Progress<T> {
     const contest = rivalClaim(fiber);
-    if (contest === null) throw new TimeoutError(`Timed out after ${this.ms} ms.`);
+    if (contest === null) {
+      claim(fiber);
+      throw new TimeoutError(`Timed out after ${this.ms} ms.`);
+    }
     contest.block(this);
     return fiber.suspendOn(this);
   }
