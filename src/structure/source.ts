@@ -100,11 +100,22 @@ function readPromises<T>(
 function readStream<T>(stream: ReadableStream<T>): Reader<T> {
   const reader = stream.getReader();
   const read = async (): Promise<{ done: boolean; value?: T }> => {
-    const result = await reader.read();
-    if (result.done) reader.releaseLock();
-    return result;
+    let isOver = true;
+    try {
+      const result = await reader.read();
+      isOver = result.done;
+      return result;
+    } finally {
+      if (isOver) reader.releaseLock();
+    }
   };
-  return readPromises(read, () => reader.cancel().finally(() => reader.releaseLock()));
+  const cancel = async (): Promise<void> => {
+    const [closed, cancelled] = await Promise.allSettled([reader.closed, reader.cancel()]);
+    reader.releaseLock();
+    // A stream that broke first, such as a body that our own signal aborted, needed no closing.
+    if (cancelled.status === "rejected" && closed.status === "fulfilled") throw cancelled.reason;
+  };
+  return readPromises(read, cancel);
 }
 
 function readAsync<T>(source: AsyncIterable<T>): Reader<T> {
@@ -113,11 +124,12 @@ function readAsync<T>(source: AsyncIterable<T>): Reader<T> {
     () => iterator.next(),
     (isPending) => {
       const closing = iterator.return?.();
+      // A Node stream's iterator is a generator, which lets go of its descriptor only if it stands at a yield.
+      const stream = source as { pipe?: unknown; destroy?(): void };
+      if (typeof stream.pipe === "function") stream.destroy?.();
       if (!isPending) return closing;
       // S9: an async generator's return() queues behind the abandoned next(), so it is abandoned too.
       Promise.resolve(closing).catch(() => {});
-      // A Node stream's iterator is such a generator, and would keep its descriptor open meanwhile.
-      (source as { destroy?(): void }).destroy?.();
       return undefined;
     },
   );
