@@ -1,6 +1,6 @@
 import { addFailure } from "../errors.ts";
 import { enterShield, leaveShield } from "./allowance.ts";
-import { ARM, type Fiber, SCOPE_BODY } from "./fiber.ts";
+import { ARM, CANCELLED, CLEANUP_FAILED, type Fiber, SCOPE_BODY } from "./fiber.ts";
 import { type Cleanup, type Frame, TRANSPARENT } from "./frame.ts";
 import type { Coroutine } from "./task.ts";
 import { thread } from "./thread.ts";
@@ -47,6 +47,8 @@ export function* runDefers(fiber: Fiber, stack: DeferStack, failed: boolean, out
     } catch (error) {
       outcome = failed ? addFailure(outcome, error) : error;
       failed = true;
+      // S3, for a cancellation that came too late to unwind the frame.
+      if (fiber.flags & CANCELLED) fiber.flags |= CLEANUP_FAILED;
     }
   }
   stack.defers = null;

@@ -118,7 +118,7 @@ class ScopeGroup<T> extends Group<T> implements DeferStack {
     try {
       onEnded(child);
     } catch (error) {
-      this.fail(addFailure(error, child.result));
+      this.fail(Object.is(error, child.result) ? error : addFailure(error, child.result));
     }
   }
 }
