@@ -14,6 +14,11 @@ export interface TraceContents {
   readonly threadName: (thread: number) => string;
 }
 
+/** Perfetto takes thread 0 for the kernel's idle task, and the one with the process's id for the main thread. */
+function tidOf(thread: number): number {
+  return PROCESS + thread;
+}
+
 /** Viewers nest events in the order read, so of two that start together the longer goes first. */
 function byStart(a: TraceRecord, b: TraceRecord): number {
   return a.start - b.start || b.end - a.end;
@@ -22,26 +27,27 @@ function byStart(a: TraceRecord, b: TraceRecord): number {
 function* eventsOf({ records, dropped, origin, threadName }: TraceContents): Generator<object> {
   const at = (time: number): number => Math.max(0, Math.round((time - origin) * 1000) / 1000);
   const name = dropped === 0 ? "bun-cmp" : `bun-cmp (${dropped} earlier events dropped)`;
-  yield { ph: "M", name: "process_name", pid: PROCESS, tid: 0, args: { name } };
-  for (const tid of new Set(records.map((record) => record.thread))) {
-    yield { ph: "M", name: "thread_name", pid: PROCESS, tid, args: { name: threadName(tid) } };
+  yield { ph: "M", name: "process_name", pid: PROCESS, tid: PROCESS, args: { name } };
+  for (const thread of new Set(records.map((record) => record.thread))) {
+    const tid = tidOf(thread);
+    yield { ph: "M", name: "thread_name", pid: PROCESS, tid, args: { name: threadName(thread) } };
     yield { ph: "M", name: "thread_sort_index", pid: PROCESS, tid, args: { sort_index: tid } };
   }
   let arrows = 0;
   for (const record of records.toSorted(byStart)) {
     const [start, end] = [at(record.start), at(Math.max(record.start, record.end))];
-    const common = { name: record.name, pid: PROCESS, tid: record.thread };
+    const common = { name: record.name, pid: PROCESS, tid: tidOf(record.thread) };
     if (record.kind === "slice") {
       const dur = Math.round((end - start) * 1000) / 1000;
       yield { ph: "X", cat: "turn", ...common, ts: start, dur, args: record.args };
     } else if (record.kind === "span") {
       // Spans nest only if they share a category as well as an id.
-      const span = { cat: "task", ...common, id: record.owner };
+      const span = { cat: "task", ...common, id2: { local: record.owner } };
       yield { ph: "b", ...span, ts: start, args: record.args };
       yield { ph: "e", ...span, ts: end };
     } else {
       const arrow = { cat: "arrow", ...common, id: ++arrows };
-      yield { ph: "s", ...arrow, tid: record.fromThread, ts: start };
+      yield { ph: "s", ...arrow, tid: tidOf(record.fromThread), ts: start };
       yield { ph: "f", ...arrow, bp: "e", ts: end };
     }
   }

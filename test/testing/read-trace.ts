@@ -9,7 +9,8 @@ interface TraceEvent {
   tid: number;
   ts: number;
   dur: number;
-  id: string | number;
+  id: number;
+  id2: { local: string };
   args: Record<string, unknown>;
 }
 

@@ -41,8 +41,8 @@ test.each(["run", "runSync"] as const)("under %s it has tasks, waits, turns, spa
   expect(await loop[method](trace(path, relay()))).toBe(42);
   const { spans, turns, arrows, threads, dropped } = readTrace(path);
   const spansOf = (name: string) => {
-    const id = spans.find((span) => span.name === name)?.id;
-    return spans.filter((span) => span.id === id).map((span) => span.name.replace(/#\d+/, "#"));
+    const id = spans.find((span) => span.name === name)?.id2.local;
+    return spans.filter((span) => span.id2.local === id).map((span) => span.name.replace(/#\d+/, "#"));
   };
   expect(spansOf("relay")).toEqual(["relay", "waits on all"]);
   expect(spansOf("consumer")).toEqual(["consumer", "waits on a value from Channel #"]);
