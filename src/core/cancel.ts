@@ -35,6 +35,19 @@ export function interrupt(fiber: Fiber): void {
   if (toAbort.length > 0) for (const controller of toAbort.splice(0)) abort(controller);
 }
 
+/** For a `runSync` inside a cancellation callback, whose own cancellations cannot wait for the outer one to end. */
+export function suspendSpread(): (() => void) | null {
+  if (!isSpreading) return null;
+  const fibers = toInterrupt.splice(0);
+  const controllers = toAbort.splice(0);
+  isSpreading = false;
+  return () => {
+    isSpreading = true;
+    for (const fiber of fibers) toInterrupt.push(fiber);
+    for (const controller of controllers) toAbort.push(controller);
+  };
+}
+
 export function abort(controller: AbortController): void {
   controller.abort(new CancelledError("The task was cancelled."));
 }

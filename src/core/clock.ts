@@ -1,22 +1,33 @@
 let skewMs = 0;
 let latestMs = 0;
+let wasFake = false;
 
-/** `performance.now()`, kept monotonic: a test runner's fake timers set that back to zero. */
+/** `performance.now()` without its jumps: a test runner's fake timers set it back to zero, and later restore it. */
 export function realNow(): number {
   const nowMs = performance.now() + skewMs;
-  if (nowMs >= latestMs) latestMs = nowMs;
-  else skewMs += latestMs - nowMs;
+  if (nowMs >= latestMs && !wasFake) latestMs = nowMs;
+  else bridgeJump(nowMs);
   return latestMs;
+}
+
+function bridgeJump(nowMs: number): void {
+  const isFake = timersAreFake();
+  wasFake = isFake;
+  if (isFake && nowMs >= latestMs) latestMs = nowMs;
+  else skewMs += latestMs - nowMs;
 }
 
 /** Whether `bun:test`'s fake timers have frozen every clock. */
 export function timersAreFake(): boolean {
-  return "clock" in globalThis.setTimeout;
+  if (!("clock" in globalThis.setTimeout)) return false;
+  wasFake = true;
+  return true;
 }
 
 /** Real time has reached `deadlineMs`, so a frozen clock must too, or timers would hang. */
 export function thawUntil(deadlineMs: number): void {
   if (!timersAreFake()) return;
-  skewMs += Math.max(0, deadlineMs - realNow());
+  const nowMs = realNow();
+  skewMs += Math.max(0, deadlineMs - nowMs);
   latestMs = Math.max(latestMs, deadlineMs);
 }

@@ -4,6 +4,8 @@ import { realNow, thawUntil, timersAreFake } from "./clock.ts";
 
 /** The longest delay that Bun takes without a warning. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
+/** A deadline is a rounded sum, and advancing fake timers by exactly the delay must reach it. */
+const ROUNDING_MS = 1e-4;
 
 /** A loop's one timer on Bun's event loop (S10). While set, it also keeps the process alive (L7). */
 export class HostTimer {
@@ -20,27 +22,41 @@ export class HostTimer {
 
   /** Whether it will fire by `deadlineMs`, and within `maxDelayMs` from now. It reads no clock. */
   covers(deadlineMs: number, maxDelayMs: number): boolean {
-    return this.handle !== null && this.dueMs <= deadlineMs && this.delayMs <= maxDelayMs;
+    // Fake timers can come, go and be cleared unseen, so theirs is set afresh each time.
+    return this.realTimerCovers(deadlineMs, maxDelayMs) && !timersAreFake();
   }
 
   set(deadlineMs: number, maxDelayMs: number): void {
-    this.clear();
     const nowMs = realNow();
-    this.delayMs = Math.min(Math.max(1, Math.ceil(deadlineMs - nowMs)), maxDelayMs, MAX_DELAY_MS);
-    this.dueMs = Math.min(deadlineMs, nowMs + this.delayMs);
-    this.handle = setTimeout(this.fire, this.delayMs);
-    if (timersAreFake() && deadlineMs !== Infinity) this.fakeHandle = globalThis.setTimeout(this.fire, this.delayMs);
+    const delayMs = Math.min(Math.max(1, Math.ceil(deadlineMs - nowMs - ROUNDING_MS)), MAX_DELAY_MS);
+    if (!this.realTimerCovers(deadlineMs, Math.min(delayMs, maxDelayMs))) {
+      this.clear();
+      this.delayMs = Math.min(delayMs, maxDelayMs);
+      this.dueMs = Math.min(deadlineMs, nowMs + this.delayMs + ROUNDING_MS);
+      this.handle = setTimeout(this.fire, this.delayMs, this.dueMs);
+    }
+    this.clearFake();
+    if (!timersAreFake() || deadlineMs === Infinity) return;
+    this.fakeHandle = globalThis.setTimeout(this.fire, delayMs, Math.min(deadlineMs, nowMs + delayMs + ROUNDING_MS));
   }
 
   clear(): void {
     if (this.handle !== null) clearTimeout(this.handle);
-    if (this.fakeHandle !== null) globalThis.clearTimeout(this.fakeHandle);
     this.handle = null;
+    this.clearFake();
+  }
+
+  private clearFake(): void {
+    if (this.fakeHandle !== null) globalThis.clearTimeout(this.fakeHandle);
     this.fakeHandle = null;
   }
 
-  private readonly fire = (): void => {
-    thawUntil(this.dueMs);
+  private realTimerCovers(deadlineMs: number, maxDelayMs: number): boolean {
+    return this.handle !== null && this.dueMs <= deadlineMs && this.delayMs <= maxDelayMs;
+  }
+
+  private readonly fire = (dueMs: number): void => {
+    thawUntil(dueMs);
     this.clear();
     this.onFire();
   };

@@ -8,7 +8,8 @@ import {
   sleepSync,
   spinForReady,
 } from "../native/slot-table.ts";
-import { realNow } from "./clock.ts";
+import { suspendSpread } from "./cancel.ts";
+import { realNow, thawUntil } from "./clock.ts";
 import { drive } from "./driver.ts";
 import { type Context, Fiber, READY } from "./fiber.ts";
 import { HostTimer } from "./host-timer.ts";
@@ -130,6 +131,7 @@ export class Loop {
   block(open: () => void, onStuck: () => void): void {
     const { blockingLoop } = thread;
     const { isAwake } = this;
+    const resumeSpread = suspendSpread();
     thread.blockingLoop = this;
     this.isAwake = true;
     try {
@@ -140,6 +142,7 @@ export class Loop {
         if (!this.sleepBlocking()) onStuck();
       }
     } finally {
+      resumeSpread?.();
       thread.blockingLoop = blockingLoop;
       this.isAwake = isAwake;
       if (!isAwake && this.remoteWaits === 0) this.retire();
@@ -275,8 +278,11 @@ export class Loop {
     const deadlineMs = this.timers.nextDeadlineMs;
     if (deadlineMs === Infinity && this.remoteWaits === 0) return false;
     if (this.spinForReply() || !announceSleep(this.queueId)) return true;
-    sleepSync(this.queueId, Math.max(0, Math.min(deadlineMs - this.now(), this.maxSleepMs)));
+    const nowMs = this.now();
+    const untilMs = Math.min(deadlineMs, nowMs + this.maxSleepMs);
+    sleepSync(this.queueId, Math.max(0, untilMs - nowMs));
     endSleep(this.queueId);
+    if (!hasReady(this.queueId)) thawUntil(untilMs);
     return true;
   }
 

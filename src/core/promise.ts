@@ -80,7 +80,7 @@ class PromiseWait<T> extends Wait<T> {
     if (opened instanceof Task) throw new UsageError("wait() is for promises, but got a Task. Write yield* on it.");
     if (isObject(opened) && typeof (opened as PromiseLike<T>).then === "function") {
       this.subscribe(Promise.resolve(opened));
-    } else if (opened === source) {
+    } else if (typeof source !== "function") {
       throw new UsageError(`wait() takes a promise or a function, but got ${describeValue(source)}.`);
     } else {
       this.settle(SETTLED, opened);
