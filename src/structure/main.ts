@@ -12,7 +12,7 @@ const MAX_GRACE_MS = 2 ** 31 - 1;
 
 /**
  * A program's entry. SIGINT and SIGTERM cancel the root. A second signal, or `grace` ms (default
- * 30,000) without an end, prints the live tasks and exits at once. It prints every failure and sets
+ * 30,000) without an exit, prints the live tasks and exits at once. It prints every failure and sets
  * the exit code: 1 for a failure, else 128 plus the signal's number.
  *
  * ```ts
@@ -26,17 +26,20 @@ export async function main(root: Work<unknown>, options?: { grace?: number }): P
   checkMilliseconds("The grace of main()", grace);
   const controller = new AbortController();
   let received: Signal | undefined;
-  let graceTimer: ReturnType<typeof setTimeout> | undefined;
+  let hasEnded = false;
 
   const exitAtOnce = (signal: Signal, cause: string): never => {
-    console.error("%s", `Exiting ${cause}, with these tasks unfinished:\n${dump()}`);
-    return process.exit(EXIT_CODES[signal]);
+    const tasks = dump();
+    const why = tasks === "" ? "a timer or socket that no task owns still open." : `these tasks unfinished:\n${tasks}`;
+    console.error("%s", `Exiting ${cause}, with ${why}`);
+    return process.exit(hasEnded ? process.exitCode : EXIT_CODES[signal]);
   };
   const onSignal = (signal: Signal): void => {
     if (received !== undefined) exitAtOnce(signal, "at a second signal");
     received = signal;
     const delayMs = Math.min(Math.max(0, grace), MAX_GRACE_MS);
-    graceTimer = setTimeout(() => exitAtOnce(signal, `${grace} ms after ${signal}`), delayMs);
+    // It outlasts the root: the process was told to stop, whatever else keeps it alive.
+    setTimeout(() => exitAtOnce(signal, `${grace} ms after ${signal}`), delayMs).unref();
     controller.abort();
   };
   const listeners = (Object.keys(EXIT_CODES) as Signal[]).map((signal) => [signal, () => onSignal(signal)] as const);
@@ -51,7 +54,7 @@ export async function main(root: Work<unknown>, options?: { grace?: number }): P
       return;
     }
   } finally {
-    clearTimeout(graceTimer);
+    hasEnded = true;
     for (const [signal, listener] of listeners) process.off(signal, listener);
   }
   if (received !== undefined) process.exitCode = EXIT_CODES[received];
