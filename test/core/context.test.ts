@@ -133,7 +133,7 @@ test("L11: roots on the shared loop keep their contexts apart, the empty one inc
   });
   const start = () => run(root());
   const seen = await Promise.all([storage.run("a", start), start(), storage.run("b", start)]);
-  expect(seen).toEqual(["a", undefined, "b"].map((store) => [store, store, store]));
+  expect<unknown>(seen).toEqual(["a", undefined, "b"].map((store) => [store, store, store]));
 });
 
 test("L11: a root that has ended keeps no store alive, while others are open", async () => {
