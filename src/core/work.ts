@@ -39,7 +39,8 @@ function asyncBodyError(): UsageError {
  * });
  * ```
  */
-export function task<A extends unknown[], T, This = unknown>(
+export function task<A extends unknown[] = never[], T = unknown, This = unknown>(
+  // Without that default for `A`, TypeScript types a parameter such as `ms = 100` as unknown.
   body: (this: This, ...args: A) => Coroutine<T>,
 ): (this: This, ...args: A) => Task<T> {
   const start = body instanceof GeneratorFunction ? body : callLazily(body);
