@@ -8,9 +8,10 @@ import { isPromiseLike, toTask } from "../../core/work.ts";
 import { CancelledError, isObject } from "../../errors.ts";
 import type { PoolMemory } from "../../native/pool-memory.ts";
 import { decode, packThrown } from "../codec/index.ts";
+import { JobTrace, type TraceContext } from "./job-trace.ts";
 import { payload } from "./payload.ts";
 import { currentJob, RunningJob } from "./running-job.ts";
-import { BY_MAIL, Form, hashName, type JobId, type JobMail } from "./wire.ts";
+import { BY_MAIL, Form, hashName, type JobId, type JobMail, type TraceMail } from "./wire.ts";
 
 type JobFunction = (...args: unknown[]) => unknown;
 
@@ -19,6 +20,7 @@ export interface Host {
   readonly memory: PoolMemory;
   /** Throws if the mail cannot be cloned. */
   post(mail: JobMail): void;
+  mailOwner(mail: TraceMail): void;
   /** The Worker may have room for another job. */
   wake(): void;
   stopSubjobs(job: RunningJob): void;
@@ -85,7 +87,12 @@ export class JobRunner {
     let returned: unknown;
     try {
       const decoded = decode(bytes, 0, length, attachments);
-      const args = (job.form & ~BY_MAIL) === Form.Value ? [decoded] : (decoded as unknown[]);
+      const form = job.form & ~BY_MAIL;
+      let args = form === Form.Value ? [decoded] : (decoded as unknown[]);
+      if (form === Form.Traced) {
+        job.trace = new JobTrace(args[0] as TraceContext);
+        args = args[1] as unknown[];
+      }
       returned = currentJob.run(job, Reflect.apply, body, this.jobs, args);
       if (isObject(returned) && this.follow(job, returned, body)) return;
     } catch (error) {
@@ -111,6 +118,7 @@ export class JobRunner {
       );
       job.fiber.wake();
     }
+    job.trace?.goesOn(job.fiber);
     this.inProgress.add(job);
     return true;
   }
@@ -131,6 +139,7 @@ export class JobRunner {
       job.postponedEnd = () => this.end(job, form, value);
       return;
     }
+    if (job.trace !== null) this.host.mailOwner(job.trace.end(form));
     try {
       this.sendBack(job, form, value);
     } catch (error) {

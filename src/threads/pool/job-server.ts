@@ -11,6 +11,7 @@ import { LOADING_MODULE } from "../symbols.ts";
 import { Dispatcher, type Duties } from "./dispatcher.ts";
 import { JobCall, type JobTarget } from "./job-call.ts";
 import { type Host, JobRunner } from "./job-runner.ts";
+import type { TraceContext } from "./job-trace.ts";
 import { currentJob, type RunningJob } from "./running-job.ts";
 import { Submitter } from "./submitter.ts";
 import { type Boot, hashName, type JobMail, type Mail, Phase, Status, transfersOf } from "./wire.ts";
@@ -129,6 +130,10 @@ export class JobServer extends Submitter implements Host, Duties {
     );
   }
 
+  protected traceContext(call: SubjobCall): TraceContext | null {
+    return call.parent?.trace?.contextOfSubjob(call.target.name) ?? null;
+  }
+
   protected callBegan(call: SubjobCall, hasWokenWorker: boolean): void {
     const parent = call.parent as RunningJob;
     if (!parent.waitsOnSubjobs) this.runner.activeCount--;
@@ -155,7 +160,7 @@ export class JobServer extends Submitter implements Host, Duties {
     return new WorkerExitError(`The Worker that ran the subjob ${call.target.name} ended before it did.`);
   }
 
-  private mailOwner(mail: Mail): void {
+  mailOwner(mail: Mail): void {
     this.boot.port.postMessage(mail, transfersOf(mail));
     this.memory.signal(OWNER_SEAT);
   }

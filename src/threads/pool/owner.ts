@@ -8,6 +8,7 @@ import { Listener, type NewsSource } from "../listener.ts";
 import type { BlockingPoolOptions, PoolStats } from "../pool.ts";
 import { Crew, type Employer } from "./crew.ts";
 import { JobCall } from "./job-call.ts";
+import { PoolTraces, type TraceContext } from "./job-trace.ts";
 import { type Settings, settingsOf } from "./settings.ts";
 import { Submitter } from "./submitter.ts";
 import { hashName, type JobMail, type Mail } from "./wire.ts";
@@ -24,6 +25,9 @@ export function createOwner(module: URL | string, options: BlockingPoolOptions, 
 export class Owner extends Submitter implements NewsSource, Employer {
   private readonly settings: Settings;
   private readonly crew: Crew;
+  private readonly traces = new PoolTraces(() => {
+    for (const worker of [...this.crew.workers.values()]) this.readMail(worker);
+  });
   private readonly listener = new Listener(this);
   /** The Worker whose jobs are being failed, and whether a caller has been told why. */
   private departed: { worker: WorkerThread; isReported: boolean } | null = null;
@@ -98,6 +102,10 @@ export class Owner extends Submitter implements NewsSource, Employer {
     throw new UsageError(
       `The job ${call.target.name} was called on a pool that is closed. Close a pool only after its last call has begun.`,
     );
+  }
+
+  protected traceContext(call: JobCall<unknown>): TraceContext | null {
+    return this.traces.contextFor(call.fiber as Fiber, call.target.name);
   }
 
   protected callBegan(call: JobCall<unknown>, hasWokenWorker: boolean): void {
@@ -176,6 +184,8 @@ export class Owner extends Submitter implements NewsSource, Employer {
     if ("to" in mail) {
       if (mail.to === OWNER_SEAT) this.onCallMail(mail);
       else this.post(mail);
+    } else if (mail.kind === "trace") {
+      this.traces.receive(mail);
     } else if (mail.kind === "overdue") {
       this.killOverdue(mail.cell, mail.serial, worker.seat);
     } else if (mail.kind === "failed") {

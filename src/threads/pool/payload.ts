@@ -36,6 +36,12 @@ class Payload {
     return Form.ArgumentList;
   }
 
+  /** As `setArguments`. */
+  setTraced(context: object, args: readonly unknown[]): number {
+    this.setArguments([context, args]);
+    return Form.Traced;
+  }
+
   /** Only for a value longer than a scalar, which always fits in its job's cell. */
   takeParcel(): Parcel {
     const parcel = this.encoder.takeParcel();

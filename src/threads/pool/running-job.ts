@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Fiber } from "../../core/fiber.ts";
 import type { PoolMemory } from "../../native/pool-memory.ts";
 import type { JobCall } from "./job-call.ts";
+import type { JobTrace } from "./job-trace.ts";
 import type { JobId } from "./wire.ts";
 
 /** The job that the running code belongs to. It follows every `await` and `yield*`. */
@@ -20,6 +21,7 @@ export class RunningJob implements JobId {
   subjobs: Set<JobCall<unknown>> | null = null;
   /** The end of a job that has to wait for subjobs which it left behind. */
   postponedEnd: (() => void) | null = null;
+  trace: JobTrace | null = null;
   hasEnded = false;
   /** Whether the Worker has acted on the cancellation. */
   isStopping = false;

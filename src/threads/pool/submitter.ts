@@ -3,6 +3,7 @@ import { Cancelled, type PoolMemory, Submitted } from "../../native/pool-memory.
 import { decode, decodeParcel, type PackedThrown, unpackThrown } from "../codec/index.ts";
 import { Alarms } from "./alarms.ts";
 import type { JobCall } from "./job-call.ts";
+import type { TraceContext } from "./job-trace.ts";
 import { payload } from "./payload.ts";
 import { BY_MAIL, Form, type JobMail } from "./wire.ts";
 
@@ -25,6 +26,7 @@ export abstract class Submitter {
 
   /** Throws if the call may not be made. */
   protected abstract checkCall(call: Call): void;
+  protected abstract traceContext(call: Call): TraceContext | null;
   protected abstract callBegan(call: Call, hasWokenWorker: boolean): void;
   protected abstract callEnded(call: Call): void;
   /** Kills the Worker of a cancelled job, unless that job has stopped by then. */
@@ -37,7 +39,8 @@ export abstract class Submitter {
     const { memory } = this;
     const { hash } = call.target;
     this.checkCall(call);
-    const form = payload.setArguments(args);
+    const trace = this.traceContext(call);
+    const form = trace === null ? payload.setArguments(args) : payload.setTraced(trace, args);
     const ticket = this.freeTickets.pop() ?? this.calls.length;
     let submitted = payload.needsMail
       ? Submitted.NoMemory

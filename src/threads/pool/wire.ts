@@ -1,5 +1,6 @@
 // What a pool's threads say to each other: in a job's cell, and for the rest through their ports (P1).
 
+import type { TraceRecord } from "../../core/tracing/trace-buffer.ts";
 import { FORM_CRASHED, type SeatHandle } from "../../native/pool-memory.ts";
 import type { PackedThrown, Parcel } from "../codec/index.ts";
 
@@ -13,6 +14,8 @@ export const Form = {
   /** The job was cancelled, and has stopped. */
   Stopped: 4,
   UnknownJob: 5,
+  /** A TraceContext, and the list of arguments. */
+  Traced: 6,
 } as const;
 /** Added to a form whose bytes come by mail. */
 export const BY_MAIL = 8;
@@ -31,7 +34,15 @@ export type JobMail = { readonly to: number; readonly job: JobId } & (
   | { readonly kind: "withheld" }
 );
 
+export type TraceMail = {
+  readonly kind: "trace";
+  readonly traces: readonly number[];
+  readonly records: readonly TraceRecord[];
+  readonly dropped: number;
+};
+
 export type OwnerMail =
+  | TraceMail
   | { readonly kind: "overdue"; readonly cell: number; readonly serial: number }
   /** Why the Worker is about to exit. */
   | { readonly kind: "failed"; readonly error: PackedThrown }
