@@ -175,9 +175,9 @@ test("a job holds the virtual clock", async () => {
   expect(await simulate(timeout(1, rig.jobs.echoLater("in time")))).toBe("in time");
 });
 
-test("a job does not see the AsyncLocalStorage stores of the one before", async () => {
+test("a job does not see the AsyncLocalStorage stores of another", async () => {
   await using rig = rigged({ size: 1 });
-  expect(await run(all([rig.jobs.enterContext(), rig.jobs.readContext()]))).toEqual([undefined, undefined]);
+  expect(await run(rig.jobs.readContextInSubjob())).toBeUndefined();
 });
 
 test("a value too big to keep shared memory for still goes there and back", async () => {
