@@ -61,7 +61,7 @@ class Trace<T> extends Group<T> {
     const { file, recorder, origin } = this.recording;
     const { buffer } = recorder;
     this.recording = null;
-    const threadName = (id: number): string => (id === OWN_THREAD ? "Tasks" : `Worker ${id}`);
+    const threadName = (id: number): string => (id === OWN_THREAD ? "Tasks" : "Worker");
     try {
       recorder.close();
       for (const chunk of chromeTrace({ records: buffer.toArray(), dropped: buffer.dropped, origin, threadName })) {

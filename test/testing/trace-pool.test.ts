@@ -29,11 +29,7 @@ test.each(["run", "runSync"] as const)(
     const path = newPath();
     await loop[method](trace(path, pool.jobs.fork()));
     const { threads, arrows } = readTrace(path);
-    expect(threads.map((thread) => String(thread.args.name).replace(/\d+/, "n")).sort()).toEqual([
-      "Tasks",
-      "Worker n",
-      "Worker n",
-    ]);
+    expect(threads.map((thread) => thread.args.name).sort()).toEqual(["Tasks", "Worker", "Worker"]);
     const named = (name: string) => arrows().filter((arrow) => arrow.name === name);
     expect(named("job")).toMatchObject([{ from: { tid: CALLER }, to: { name: "fork" } }]);
     expect(named("steal")).toMatchObject([{ from: { tid: named("job")[0]?.to?.tid }, to: { name: "meet" } }]);
