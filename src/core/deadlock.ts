@@ -1,7 +1,7 @@
 import { DeadlockError } from "../errors.ts";
 import { INTERRUPTED, withdraw } from "./cancel.ts";
 import { describeTree, walkTree } from "./dump.ts";
-import { ENDED, MUST_UNWIND, READY } from "./fiber.ts";
+import { ENDED, MUST_UNWIND } from "./fiber.ts";
 import { dismiss } from "./ready-queue.ts";
 import { Request } from "./request.ts";
 import type { Root } from "./root.ts";
@@ -29,7 +29,7 @@ export function deadlockBreaker(root: Root): () => void {
 /** Drops the tree, and leaves nothing that could queue one of its fibers on a loop that has moved on. */
 function abandon(root: Root): void {
   const tree = [...walkTree(root.fiber)];
-  for (const { fiber } of tree) fiber.flags |= READY | ENDED;
+  for (const { fiber } of tree) fiber.flags |= ENDED;
   for (const { fiber, isLeaf } of tree) {
     if (isLeaf) withdraw(fiber);
     fiber.extras?.strict?.fiberEnded(fiber);

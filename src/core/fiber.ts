@@ -164,7 +164,8 @@ export class Fiber {
 
   private markReady(): boolean {
     const flags = this.flags;
-    if (flags & READY) return false;
+    // An ended fiber's slot is another's by now. A wait outlives its fiber if a for…of swallowed the suspension.
+    if (flags & (READY | ENDED)) return false;
     this.flags = flags | READY;
     if (flags & OBSERVED) for (const observer of this.observers) observer.woken?.(this);
     return true;

@@ -65,7 +65,7 @@ export abstract class Task<out T> {
 
   /** The slow path of a start. `yield*` passes one argument to `next`; `for…of` and spreading pass none. */
   protected refuseStart(argumentCount: number): Progress<T> {
-    if (this.state & CONSUMED) throw secondUseError();
+    if (this.state & CONSUMED) throw thread.fiber?.wait ? swallowedWaitError() : secondUseError();
     if (argumentCount === 0 || thread.fiber === null) {
       throw new UsageError(
         "A Task was iterated, but it is not a collection. Use yield* inside a task, or await run(task) outside one.",
@@ -89,6 +89,14 @@ export class Probe {
   constructor(inspect: () => void) {
     this.inspect = inspect;
   }
+}
+
+/** The fiber runs on although it has begun to wait: something other than the driver is resuming a generator. */
+function swallowedWaitError(): UsageError {
+  return new UsageError(
+    "A generator that waits with yield* was iterated, as by for…of, so its Task could not suspend. " +
+      "Call it with yield*, and hand its items over by a callback or a Channel.",
+  );
 }
 
 export function secondUseError(): UsageError {

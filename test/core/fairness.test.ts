@@ -7,6 +7,7 @@ import {
   Mutex,
   park,
   ResetEvent,
+  RunLoop,
   run,
   scope,
   sleep,
@@ -130,7 +131,7 @@ test("L8: steps that each outlast the slice give the host a turn between them", 
     hostTurns++;
     immediate = setImmediate(count);
   });
-  await run(function* () {
+  await new RunLoop().run(function* () {
     for (let step = 0; step < 60; step++) {
       Bun.sleepSync(2);
       yield* yieldNow();

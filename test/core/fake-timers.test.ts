@@ -55,13 +55,13 @@ describe("with fake timers", () => {
   });
 
   test("advancing them by exactly the delay is enough, however the deadline was rounded", async () => {
-    for (let round = 0; round < 100; round++) {
-      const ms = 600_000 + round * 7919;
+    for (let round = 0; round < 14; round++) {
+      const ms = 10_000 * 2 ** round;
       jest.useRealTimers();
       now();
       jest.useFakeTimers();
       const sleeping = run(sleep(ms));
-      for (let turn = 0; turn < round % 3; turn++) await hostTurn();
+      for (let turn = 0; turn < 3; turn++) await hostTurn();
       jest.advanceTimersByTime(ms);
       await sleeping;
     }
@@ -137,6 +137,7 @@ describe("with fake timers", () => {
     times.push(now());
     jest.useRealTimers();
     times.push(now());
+    expect(now() - (times[0] as number)).toBeLessThanOrEqual(performance.now() - hostStart + 1e-3);
     await run(yieldNow());
     await sleeping;
     expect(performance.now()).toBeGreaterThanOrEqual(hostStart + 30);

@@ -284,7 +284,7 @@ test("a root on an idle loop runs to its first wait inside the call", async () =
   }
 });
 
-test("a new root runs no other task inside the call", async () => {
+test("a new root queues behind a ready task, and runs neither inside the call", async () => {
   const log: string[] = [];
   const { promise, resolve } = Promise.withResolvers<Waker>();
   const parked = run(function* () {
@@ -294,9 +294,12 @@ test("a new root runs no other task inside the call", async () => {
   const waker = await promise;
   for (let turn = 0; turn < 3; turn++) await hostTurn();
   wake(waker);
-  const started = run(function* () {});
+  const started = run(function* () {
+    log.push("new");
+  });
   expect(log).toEqual([]);
   await Promise.all([parked, started]);
+  expect(log).toEqual(["parked", "new"]);
 });
 
 describe("across two loops", () => {
@@ -315,6 +318,7 @@ describe("across two loops", () => {
       });
     });
     await run(function* () {
+      yield* sleep(1);
       nudge();
       yield* host.scheduler.schedule();
       log.push("visitor");
@@ -354,18 +358,10 @@ describe("across two loops", () => {
     using host = new RunLoop();
     const { hosting, finish } = hostUntilFinished(host);
     const controller = new AbortController();
-    const visit = function* () {
-      finish();
-      controller.abort();
-      yield* host.scheduler.schedule();
-    };
-    const queuedThenCancelled = scope(function* (tasks) {
-      const child = tasks.spawn(host.scheduler.schedule());
-      yield* yieldNow();
-      child.cancel();
-    });
-    await run(queuedThenCancelled);
-    await Promise.all([failureOf(run(visit, { signal: controller.signal })), hosting]);
+    finish();
+    const visiting = failureOf(run(host.scheduler.schedule(), { signal: controller.signal }));
+    controller.abort("left");
+    expect<unknown>(await Promise.all([visiting, hosting])).toEqual(["left", undefined]);
   });
 
   test("L6: the shared loop is exempt", async () => {

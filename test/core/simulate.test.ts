@@ -122,13 +122,13 @@ test.each([
 
 test("a long simulation is not taken for a busy one", async () => {
   const time = await simulate(function* () {
-    for (let tick = 0; tick < 12; tick++) {
+    for (let tick = 0; tick < 3; tick++) {
       yield* timeout(DAY, function* () {
-        for (let i = 0; i < 100_000; i++) yield* yieldNow();
+        for (let i = 0; i < 400_000; i++) yield* yieldNow();
       });
       yield* sleep(1);
     }
     return now();
   });
-  expect(time).toBe(12);
+  expect(time).toBe(3);
 }, 60_000);

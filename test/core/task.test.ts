@@ -175,6 +175,30 @@ describe.each(drivers)("under %s", (_name, drive) => {
     for (const work of iterations) expect(await failureOf(drive<unknown>(work))).toBeInstanceOf(UsageError);
   });
 
+  test("T2: a for…of over a generator that waits says so, and its wait wakes no other task", async () => {
+    let resolve!: () => void;
+    function* items() {
+      yield* suspend<void>((given) => {
+        resolve = given;
+      });
+    }
+    const [iterated, bystander] = await drive(function* () {
+      const outcome = yield* settle(
+        timeout(60_000, function* () {
+          for (const _ of items());
+        }),
+      );
+      const late = function* () {
+        resolve();
+        yield* sleep(1);
+        return "undisturbed";
+      };
+      return [outcome, yield* race([forever(), late])];
+    });
+    expect(String((iterated as PromiseRejectedResult).reason)).toMatch(/^UsageError.*was iterated/);
+    expect(bystander).toBe("undisturbed");
+  });
+
   test("T3: values and thrown values pass by identity, with and without a wait", async () => {
     const finish = task(function* (value: unknown, throws: boolean, depth: number, waits: boolean): Coroutine<unknown> {
       if (depth > 0) return yield* finish(value, throws, depth - 1, waits);
@@ -288,6 +312,13 @@ describe.each(drivers)("under %s", (_name, drive) => {
       task(function* (payload) {
         throw payload;
       }),
+    ],
+    [
+      "a task whose body closes over it",
+      (payload) =>
+        task(function* () {
+          return [payload].length;
+        })(),
     ],
     ["suspend", (payload) => suspend((resolve) => resolve(payload))],
     ["a suspend that never resolves", (payload) => suspend(() => () => payload)],

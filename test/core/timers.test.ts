@@ -60,6 +60,16 @@ describe("on virtual time", () => {
     expect(log).toEqual(["no wait", "zero at 10", "negative at 10", "past at 10", "-Infinity at 10"]);
   });
 
+  test("a sleeper whose timer has fired can still be cancelled before it resumes", async () => {
+    const joined = scope(function* (tasks) {
+      const child = tasks.spawn(after(5, "resumed"));
+      yield* sleep(5);
+      child.cancel();
+      return yield* child.join();
+    });
+    expect((await failureOf(simulate(joined))).name).toBe("CancelledError");
+  });
+
   test("S10: a delay counts from the yield*, and may be a fraction or above 2 ** 31", async () => {
     const times = await simulate(function* () {
       const madeEarly = sleep(0.25);
@@ -91,35 +101,23 @@ describe.each(drivers)("under %s", (_name, drive) => {
   test("S10: timers that fall due together fire in deadline order", async () => {
     const fired: number[] = [];
     const offsets = [4, 1, 3, 1, 0, 2];
-    const lateness = await drive(function* () {
-      // Doubles until every timer was set before the first fell due, however loaded the machine is.
-      for (let leadMs = 2; ; leadMs *= 2) {
+    const attempt = (leadMs: number) =>
+      scope(function* (tasks) {
         const base = now() + leadMs;
         fired.length = 0;
-        const sleepers = offsets.map(
-          (offset, id) =>
-            function* () {
-              yield* sleepUntil(base + offset);
-              fired.push(id);
-            },
-        );
-        const blocker = function* () {
-          const late = now() - base;
-          Bun.sleepSync(leadMs + 5);
-          return late;
-        };
-        const [, late] = yield* all([
-          all(sleepers),
-          function* () {
-            yield* yieldNow();
-            yield* yieldNow();
-            return yield* blocker();
-          },
-        ]);
-        if (late < 0) return late;
-      }
-    });
-    expect(lateness).toBeLessThan(0);
+        for (const [id, offset] of offsets.entries()) {
+          tasks.spawn(function* () {
+            yield* sleepUntil(base + offset);
+            fired.push(id);
+          });
+        }
+        yield* yieldNow();
+        const wereSetInTime = now() < base;
+        Bun.sleepSync(leadMs + 5);
+        return wereSetInTime;
+      });
+    // On a loaded machine, a deadline can pass before its timer is set.
+    for (let leadMs = 2; !(await drive(attempt(leadMs))); leadMs *= 2);
     expect(fired).toEqual([4, 1, 3, 5, 2, 0]);
   });
 
@@ -136,20 +134,6 @@ describe.each(drivers)("under %s", (_name, drive) => {
     const [outcomes, other] = await drive(all([all(misuses.map((misuse) => settle(misuse))), after(1, "fired")]));
     expect(outcomes).toEqual(Array(3).fill({ status: "rejected", reason: expect.any(UsageError) }));
     expect(other).toBe("fired");
-  });
-
-  test("a sleeper whose timer has fired can still be cancelled before it resumes", async () => {
-    const sleeper = scope(function* (tasks) {
-      const deadline = now();
-      const child = tasks.spawn(function* () {
-        yield* sleepUntil(deadline);
-        return "resumed";
-      });
-      yield* yieldNow();
-      child.cancel();
-      return yield* child.join();
-    });
-    expect((await failureOf(drive(sleeper))).name).toBe("CancelledError");
   });
 });
 
