@@ -28,6 +28,10 @@ const canonical_nan: u64 = 0x7ff8 << 48;
 const chain_kind: u64 = 1 << 48;
 const closed_entry: u64 = 2 << 48;
 
+const long_backlog = 64;
+const tight_room = 8;
+const tight_pauses = 64;
+
 pub const Sent = enum { sent, full, closed };
 pub const Peeked = enum { empty, value, closed };
 pub const Received = union(enum) {
@@ -176,6 +180,13 @@ pub fn Channel(comptime Atomics: type) type {
             return if (isEmpty(entry)) .empty else if (entry == closed_entry) .closed else .value;
         }
 
+        /// Receiver. How many values in a row lie behind the next `skipped`, up to `limit`.
+        pub inline fn countValues(self: Self, skipped: u32, limit: u32) u32 {
+            var count: u32 = 0;
+            while (count < limit and self.peek(skipped +% count) == .value) count += 1;
+            return count;
+        }
+
         /// Receiver. Asks the next sender to wake a slot, and looks once more.
         pub fn listen(self: Self, skipped: u32, slot: u32, generation: u32) Peeked {
             self.header.doorbell.listen(slot, generation);
@@ -228,7 +239,12 @@ pub fn Channel(comptime Atomics: type) type {
             if (position -% Atomics.load(u64, &self.header.head_seen, .acquire) < self.capacity) return true;
             const head = Atomics.load(u64, &self.header.head, .seq_cst);
             Atomics.store(u64, &self.header.head_seen, head, .release);
-            return position -% head < self.capacity;
+            const backlog = position -% head;
+            if (backlog >= self.capacity) return false;
+            // A sender that follows hard on the receiver takes its cache line for every value, which halves its speed.
+            // Behind a backlog this long, the pause delays no value.
+            if (backlog >= long_backlog and self.capacity - backlog < tight_room) for (0..tight_pauses) |_| Atomics.pause();
+            return true;
         }
 
         pub inline fn entryAt(self: Self, position: u64) *u64 {

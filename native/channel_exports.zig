@@ -11,6 +11,7 @@ const Table = @import("ready_queue.zig").Table(Hardware);
 
 /// Between two looks at a full channel. Each look takes a cache line from the receiver, and so slows it down.
 const pauses_per_look = 32;
+const values_per_peek = 64;
 
 pub fn errorCode(err: cell_heap.Error) i32 {
     return switch (err) {
@@ -82,10 +83,11 @@ pub export fn channel_receive(memory: *anyopaque, cells: u32, capacity: u32, det
     return if (received != .too_long and self.releaseSenders()) tag + 8 else tag;
 }
 
-/// A `Peeked`.
+/// Twice the number of values behind the next `skipped`, or 1 if what lies there is the close.
 pub export fn channel_peek(memory: *anyopaque, cells: u32, capacity: u32, skipped: u32) i32 {
     const self = Channel.init(memory, cells, capacity) catch |err| return errorCode(err);
-    return @backingInt(self.peek(skipped));
+    const count = self.countValues(skipped, values_per_peek);
+    return if (count > 0) @intCast(2 * count) else @intFromBool(self.peek(skipped) == .closed);
 }
 
 /// A `Peeked`.

@@ -51,6 +51,7 @@ test "channel: matches a bounded list, through positions that wrap and a close" 
                 received += 1;
             }
             try testing.expectEqual(if (is_closed) channel.Peeked.closed else .empty, real.peek(sent - received));
+            try testing.expectEqual(sent - received, real.countValues(0, 64));
         }
         try testing.expectEqual(0, support.heldCells(real.heap));
     }

@@ -19,7 +19,8 @@ const ENTRY_BYTES = 8;
 
 /** What a send answers. Only `sendBytes` answers `NoMemory`. */
 export const Sent = { Yes: 0, Full: 1, Closed: 2, NoMemory: 3 } as const;
-export const Peeked = { Empty: 0, Value: 1, Closed: 2 } as const;
+/** What `peek` answers when it finds the close. */
+export const CLOSE = -1;
 const RECEIVED_NUMBER = 2;
 const RECEIVED_TOO_LONG = 4;
 const NOTIFY_SENDERS = 8;
@@ -93,14 +94,17 @@ export class ChannelMemory extends CellMemory {
     return isFull ? (detail[0] as number) | 0 : undefined;
   }
 
-  /** Receiver. What lies behind the next `skipped` values, which it must already have seen. */
+  /** Receiver. How many values, up to a limit, lie behind the next `skipped`, which it must have seen. Or `CLOSE`. */
   peek(skipped: number): number {
-    return this.checked(this.native.channel_peek(this.address, this.cells, this.capacity, skipped));
+    const found = this.checked(this.native.channel_peek(this.address, this.cells, this.capacity, skipped));
+    return found === 1 ? CLOSE : found >> 1;
   }
 
-  /** Receiver. As `peek`, after asking the next sender to wake a slot. */
-  listen(skipped: number, slot: number, generation: number): number {
-    return this.checked(this.native.channel_listen(this.address, this.cells, this.capacity, skipped, slot, generation));
+  /** Receiver. Asks the next sender to wake a slot. False if `peek` would find something already (Q5). */
+  listen(skipped: number, slot: number, generation: number): boolean {
+    return (
+      this.checked(this.native.channel_listen(this.address, this.cells, this.capacity, skipped, slot, generation)) === 0
+    );
   }
 
   /** Receiver, after `peek` has found a value. */

@@ -4,7 +4,7 @@ import type { Loop } from "../../core/loop.ts";
 import { Take, WaitLine } from "../../core/take.ts";
 import type { Task } from "../../core/task.ts";
 import { describeValue, UsageError } from "../../errors.ts";
-import { ChannelMemory, createChannelMemory, MAX_CAPACITY, Peeked } from "../../native/channel-memory.ts";
+import { ChannelMemory, CLOSE, createChannelMemory, MAX_CAPACITY } from "../../native/channel-memory.ts";
 import { threadMemory } from "../../native/slot-table.ts";
 import { decode } from "../codec/decode.ts";
 import { Listener, type NewsSource } from "../listener.ts";
@@ -44,12 +44,12 @@ export class ReceivingEnd implements NewsSource {
     return this.seen > this.line.reserved ? { value: this.remove() } : undefined;
   }
 
-  /** It looks no further than one value past those that are promised to waiters. */
+  /** It looks at shared memory only when every value that it has seen is promised to a waiter. */
   supply(): number {
     if (this.seen <= this.line.reserved && !this.hasSeenClose) {
       const peeked = this.memory.peek(this.seen);
-      if (peeked === Peeked.Value) this.seen++;
-      else if (peeked === Peeked.Closed) this.noteClose();
+      if (peeked === CLOSE) this.noteClose();
+      else this.seen += peeked;
     }
     return this.hasSeenClose ? Infinity : this.seen;
   }
@@ -61,7 +61,7 @@ export class ReceivingEnd implements NewsSource {
   }
 
   listen(slot: number, generation: number): boolean {
-    return this.memory.listen(this.seen, slot, generation) === Peeked.Empty;
+    return this.memory.listen(this.seen, slot, generation);
   }
 
   onNews(): void {

@@ -24,8 +24,9 @@ export class Send extends Take<void> {
     this.loop = null;
   }
 
+  /** A newcomer just tries, since a miss costs no more than a look. */
   available(): number {
-    return this.end.supply();
+    return this.fiber === null ? 1 : this.end.supply();
   }
 
   protected override begin(fiber: Fiber): Progress<void> {
@@ -80,6 +81,7 @@ export class Send extends Take<void> {
     releaseClaim(fiber);
     this.fiber = fiber;
     this.line.restore(this);
+    this.end.isHeldBack = this.end.isStarved;
     this.waiting(fiber);
     return fiber.suspendOn(this);
   }

@@ -27,9 +27,10 @@ export class SendingEnd implements NewsSource {
   readonly listener = new Listener(this);
   readonly memory: ChannelMemory;
   readonly spinner = new Spinner((pauses) => this.memory.probe(pauses / PAUSES_PER_LOOK) !== Sent.Full);
-  /** The first waiter's send has just failed, so nobody behind it may try before the next news. */
+  /** The first waiter's send has just failed, so nobody behind it may try until it is back in line. */
   isHeldBack = false;
-  private isStarved = false;
+  /** It failed for lack of memory. */
+  isStarved = false;
   private isWatching = false;
   private readonly watcher = ++watchers;
   private readonly isOnReceivingThread: boolean;
