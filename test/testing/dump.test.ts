@@ -24,12 +24,17 @@ const source = (await Bun.file(import.meta.path).text()).split("\n");
 /** The place of the line that ends in the comment `mark`. */
 const at = (mark: string) => `dump.test.ts:${source.findIndex((line) => line.endsWith(`// ${mark}`)) + 1}`;
 
+/** Enough turns for every descendant in these tests to reach its wait. */
+const settleDown = task(function* () {
+  for (let turn = 0; turn < 5; turn++) yield* yieldNow();
+});
+
 /** The lines of the children, once each has reached its wait. Labels are numbered across a process, so those go. */
 async function dumpOf(start: (tasks: Scope) => void) {
   const text = await run(
     scope(function* (tasks) {
       start(tasks);
-      yield* sleep(1);
+      yield* settleDown();
       const text = dump();
       tasks.cancelChildren();
       return text;
@@ -135,7 +140,7 @@ test("it tells running, ready, unstarted and cancelled tasks apart, and disturbs
       });
       yield* yieldNow();
       cleaning.cancel();
-      yield* sleep(1);
+      yield* settleDown();
       tasks.spawn(function* ready() {
         yield* yieldNow();
         done.push("ready");
