@@ -23,7 +23,7 @@ export class HostTimer {
   /** Whether it will fire by `deadlineMs`, and within `maxDelayMs` from now. It reads no clock. */
   covers(deadlineMs: number, maxDelayMs: number): boolean {
     // Fake timers can come, go and be cleared unseen, so theirs is set afresh each time.
-    return this.realTimerCovers(deadlineMs, maxDelayMs) && !timersAreFake();
+    return this.realTimerCovers(deadlineMs, maxDelayMs) && (deadlineMs === Infinity || !timersAreFake());
   }
 
   set(deadlineMs: number, maxDelayMs: number): void {
