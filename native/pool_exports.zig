@@ -41,6 +41,7 @@ pub const Operation = enum(u32) {
     /// The seat and the epoch.
     reopen,
     total,
+    take_signal,
     _,
 };
 
@@ -84,6 +85,7 @@ inline fn perform(seats: Seats, operation: Operation, a: u32, b: u32, bytes: []u
         .shut => return @intFromBool(try seats.shut(a)),
         .sweep => return Jobs.sweep(seats, a, b),
         .reopen => try seats.reopen(a, b),
+        .take_signal => return @intFromBool(seats.takeSignal()),
         .total => Jobs.total(seats),
         _ => return error.Corrupt,
     }

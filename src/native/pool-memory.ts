@@ -29,6 +29,7 @@ const SHUT = 12;
 const SWEEP = 13;
 const REOPEN = 14;
 const TOTAL = 15;
+const TAKE_SIGNAL = 16;
 const DISMISSED = -4;
 
 // The desk, in 32-bit words and then in doubles.
@@ -159,6 +160,11 @@ export class PoolMemory extends CellMemory {
   /** Makes that seat's next `poll` answer `Signal`. */
   signal(seat: number): void {
     this.order(SIGNAL, seat, 0);
+  }
+
+  /** What `poll` does first: clears this seat's signal, and says whether it was set. */
+  takeSignal(): boolean {
+    return this.order(TAKE_SIGNAL, 0, 0) === 1;
   }
 
   /** True as soon as `poll` would find something. After `Mood.Idle`, the caller must `poll` whatever it says. */

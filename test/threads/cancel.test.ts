@@ -1,5 +1,5 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
-import { race, run, scope, settle, sleep, type Task, task, type Work, WorkerExitError, yieldNow } from "bun-cmp";
+import { all, race, run, scope, settle, sleep, type Task, task, type Work, WorkerExitError, yieldNow } from "bun-cmp";
 import { simulate } from "bun-cmp/testing";
 import { drivers, failureOf } from "../core/support.ts";
 import { rigged, TIMEOUT_MS, until } from "./support.ts";
@@ -122,6 +122,13 @@ describe.each(drivers)("under %s", (_name, drive) => {
     expect(rig.events.tryReceive()).toEqual({ value: "saw cancellation" });
     await drive(cancelAt(rig.jobs.asyncParent(), rig.hear("sleeping")));
     expect(rig.events.tryReceive()).toEqual({ value: "cleaned up" });
+  });
+
+  test.each([1, 2])("P5: subjobs that poll on their ancestors' thread learn of it, on a pool of %d", async (size) => {
+    await using rig = rigged({ size, killAfter: Infinity });
+    await drive(cancelAt(rig.jobs.pollDeep(3), all(Array.from({ length: size }, () => rig.hear("polling")))));
+    await drive(all(Array.from({ length: size }, () => rig.hear("saw cancellation"))));
+    expect(rig.pool.stats()).toMatchObject({ queued: 0, running: 0 });
   });
 
   test("P5: a job that cancels a spinning subjob goes on after killAfter", async () => {

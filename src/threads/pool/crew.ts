@@ -53,7 +53,7 @@ export class Crew {
   staff(): void {
     const { workers, settings } = this;
     if (workers.size === settings.size || this.stopping !== null) return;
-    if (realNow() - this.startFailedAtMs < RETRY_AFTER_MS) return;
+    if (workers.size > 0 && realNow() - this.startFailedAtMs < RETRY_AFTER_MS) return;
     let missing = this.countMissing();
     for (let seat = 1; seat <= settings.size && missing > 0; seat++) {
       if (workers.has(seat)) continue;
@@ -94,7 +94,7 @@ export class Crew {
     } else if (failure !== null && !isReported) {
       printFailure(failure.error);
     }
-    if (hasQuit && !this.settings.isElastic) this.isOnDemand = !worker.hasWorked;
+    if ((hasQuit || worker.hasWorked) && !this.settings.isElastic) this.isOnDemand = !worker.hasWorked;
     if (this.stopping === null) {
       this.staff();
       return;

@@ -71,6 +71,7 @@ export class JobServer extends Submitter implements Host, Duties {
   isJobCancelled(): boolean {
     const job = currentJob.getStore();
     if (job === undefined) return false;
+    this.passOnCancellations();
     job.knowsOfCancellation ||= job.hasEnded ? job.isStopping : this.memory.isCancelled(job.cell);
     return job.knowsOfCancellation;
   }
@@ -163,6 +164,16 @@ export class JobServer extends Submitter implements Host, Duties {
   mailOwner(mail: Mail): void {
     this.boot.port.postMessage(mail, transfersOf(mail));
     this.memory.signal(OWNER_SEAT);
+  }
+
+  /** A subjob that polls holds this thread, so its cancelled ancestors here get no turn in which to cancel it. */
+  private passOnCancellations(): void {
+    const { memory, runner } = this;
+    if (runner.inProgress.size === 0 || !memory.takeSignal()) return;
+    do runner.stopCancelledJobs();
+    while (memory.takeSignal());
+    // The signal may also have been about mail, which is the dispatcher's to read.
+    queueMicrotask(() => memory.signal(memory.seat));
   }
 
   private onMail(mail: Mail): void {
