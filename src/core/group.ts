@@ -1,6 +1,6 @@
 import { addFailure } from "../errors.ts";
 import { cancel, INTERRUPTED } from "./cancel.ts";
-import { type Blocked, type Contest, releaseClaim } from "./claim.ts";
+import { type Blocked, type Contest, claim, releaseClaim, rivalClaim } from "./claim.ts";
 import { runDefers } from "./defer-stack.ts";
 import { disposerOf, releaseLeases, usedResources } from "./disposal.ts";
 import { driveAtDepth } from "./driver.ts";
@@ -40,7 +40,7 @@ const MAX_INLINE_CHILD_DEPTH = MAX_INLINE_DEPTH / 2;
 const INLINE_CHILD_WEIGHT = 4;
 
 /** A wait on child fibers. It ends only when all of them have (S1), and keeps every failure (S3). */
-export abstract class Group<T> extends Wait<T> implements Contest {
+export abstract class Group<T> extends Wait<T> implements Contest, Blocked {
   declare parent: Fiber;
   declare first: Fiber | null;
   declare last: Fiber | null;
@@ -141,6 +141,21 @@ export abstract class Group<T> extends Wait<T> implements Contest {
     const blocked = this.blocked;
     this.blocked = null;
     if (blocked !== null) for (const each of blocked) each.unblock();
+  }
+
+  /**
+   * S7: an error of the group's own would displace what a rival arm takes, so it needs the claim as
+   * a take does. On a no, the fiber must suspend, and is woken if the rival gives its claim up.
+   */
+  protected claimToThrow(fiber: Fiber): boolean {
+    const contest = rivalClaim(fiber);
+    if (contest === null) claim(fiber);
+    else contest.block(this);
+    return contest === null;
+  }
+
+  unblock(): void {
+    if (this.parent.wait === this) this.parent.wake();
   }
 
   /** CONTESTED, for a child whose takes count as its parent's own. */

@@ -55,7 +55,7 @@ class Race<T> extends Group<T> {
     if (this.state & (HAS_VALUE | ABANDONED)) this.entries = [];
   }
 
-  protected override endEmptyHanded(): Progress<T> {
+  protected override endEmptyHanded(_fiber: Fiber): Progress<T> {
     throw new UsageError("race() of no work would never end. Check for an empty list before the call.");
   }
 
@@ -90,7 +90,8 @@ class Any<T> extends Race<T> {
     if ((child.flags & (FAILED | CLEANUP_FAILED)) !== FAILED) super.onChildEnded(child);
   }
 
-  protected override endEmptyHanded(): Progress<T> {
+  protected override endEmptyHanded(fiber: Fiber): Progress<T> {
+    if (!this.claimToThrow(fiber)) return fiber.suspendOn(this);
     const errors = (this.entries as Fiber[]).map((child) => child.result);
     this.entries = [];
     throw new AggregateError(errors, "All of the work given to any() failed.");

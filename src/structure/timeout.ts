@@ -1,4 +1,3 @@
-import { type Blocked, claim, rivalClaim } from "../core/claim.ts";
 import { ARM, CONTESTED, type Fiber } from "../core/fiber.ts";
 import { FIRST_GROUP_FLAG, Group } from "../core/group.ts";
 import type { Progress } from "../core/request.ts";
@@ -10,7 +9,7 @@ import { checkMilliseconds, TimeoutError } from "../errors.ts";
 
 const EXPIRED = FIRST_GROUP_FLAG;
 
-class Timeout<T> extends Group<T> implements Timer, Blocked {
+class Timeout<T> extends Group<T> implements Timer {
   declare deadlineMs: number;
   declare order: number;
   declare heapIndex: number;
@@ -66,19 +65,9 @@ class Timeout<T> extends Group<T> implements Timer, Blocked {
     this.parent.loop.timers.remove(this);
   }
 
-  /** S7: the TimeoutError would displace what a rival arm takes, so it heeds claims and makes one, like a take. */
   protected override endEmptyHanded(fiber: Fiber): Progress<T> {
-    const contest = rivalClaim(fiber);
-    if (contest === null) {
-      claim(fiber);
-      throw new TimeoutError(`Timed out after ${this.ms} ms.`);
-    }
-    contest.block(this);
-    return fiber.suspendOn(this);
-  }
-
-  unblock(): void {
-    if (this.parent.wait === this) this.parent.wake();
+    if (!this.claimToThrow(fiber)) return fiber.suspendOn(this);
+    throw new TimeoutError(`Timed out after ${this.ms} ms.`);
   }
 
   describe(): string {

@@ -80,7 +80,7 @@ for (const [name, ready] of Object.entries(readyWaits)) {
 for (const innerMs of [4, 5, 6]) {
   scenario(`S4: an inner timeout of ${innerMs} ms does not absorb an outer one of 5 ms`, function* (world) {
     const work = timeout(5, function* () {
-      for (;;) {
+      for (let round = 0; round < 3; round++) {
         yield* settle(
           timeout(
             innerMs,

@@ -149,6 +149,13 @@ scenario("S7: no arm takes while a rival's TimeoutError is on its way up", funct
   if (outcome.status === "fulfilled") received.push(outcome.value as string);
 });
 
+scenario("S7: an any that runs out of arms does not displace what a rival has taken", function* (world) {
+  const channel = filled("item");
+  const received = ledger(world, 1, channel);
+  const outcome = yield* settle(race([slowTake(channel), any([world.job("bad", { ms: 1, fails: new Planned() })])]));
+  if (outcome.status === "fulfilled") received.push(outcome.value);
+});
+
 scenario("S7: a claimant that fails lets another arm of any win", function* () {
   function* takesThenFails() {
     yield* slowTake(filled("spoiled"));
