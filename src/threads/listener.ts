@@ -1,7 +1,7 @@
 import type { Loop } from "../core/loop.ts";
 import { RemoteWaker } from "../core/park.ts";
 import { thread } from "../core/thread.ts";
-import { threadMemory, wakeSlot } from "../native/slot-table.ts";
+import { hasReady, threadMemory, wakeSlot } from "../native/slot-table.ts";
 
 /** The shared memory that a Listener watches. */
 export interface NewsSource {
@@ -37,6 +37,11 @@ export class Listener {
     return this.chosen?.isBlocking ? this.chosen.loop : null;
   }
 
+  /** Whether the chosen loop has nothing to run, so that a spin delays no task. */
+  get isLoopIdle(): boolean {
+    return this.chosen !== null && !hasReady(this.chosen.loop.queueId);
+  }
+
   /** Counts a task that waits on `loop`. */
   join(loop: Loop): void {
     let member = this.find(loop);
@@ -63,15 +68,26 @@ export class Listener {
 
   /** Makes sure that `onNews` is called for the next news, if any task waits. */
   arm(): void {
-    if (this.chosen === null || this.waker?.isArmed) return;
-    this.waker ??= new RemoteWaker(this.chosen.loop, this.onWake);
-    this.waker.arm();
-    if (!this.source.listen(this.waker.slot, this.waker.generation)) this.ring();
+    const waker = this.armWaker();
+    if (waker !== null && !this.source.listen(waker.slot, waker.generation)) this.ring();
+  }
+
+  /** In place of `arm`: has `onNews` called behind the tasks that are ready now, news or not. */
+  lookSoon(): void {
+    if (this.armWaker() !== null) this.ring();
   }
 
   /** From this thread, does what another would. */
   ring(): void {
     if (this.waker?.isArmed) wakeSlot(threadMemory(), this.waker.slot, this.waker.generation, 0);
+  }
+
+  /** Null if it is armed already, or no task waits. */
+  private armWaker(): RemoteWaker | null {
+    if (this.chosen === null || this.waker?.isArmed) return null;
+    this.waker ??= new RemoteWaker(this.chosen.loop, this.onWake);
+    this.waker.arm();
+    return this.waker;
   }
 
   private find(loop: Loop): Member | undefined {

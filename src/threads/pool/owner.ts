@@ -1,7 +1,8 @@
 import type { Fiber } from "../../core/fiber.ts";
+import { Spinner } from "../../core/spinner.ts";
 import type { Task } from "../../core/task.ts";
 import { UsageError, WorkerExitError } from "../../errors.ts";
-import { createPoolMemory, OWNER_SEAT, Polled, PoolMemory } from "../../native/pool-memory.ts";
+import { createPoolMemory, Mood, OWNER_SEAT, Polled, PoolMemory } from "../../native/pool-memory.ts";
 import { threadMemory } from "../../native/slot-table.ts";
 import { unpackThrown } from "../codec/index.ts";
 import { Listener, type NewsSource } from "../listener.ts";
@@ -29,6 +30,9 @@ export class Owner extends Submitter implements NewsSource, Employer {
     for (const worker of [...this.crew.workers.values()]) this.readMail(worker);
   });
   private readonly listener = new Listener(this);
+  /** A lone call's result is first awaited at the inbox, which takes half the cache misses of a wake by doorbell. */
+  private readonly spinner = new Spinner((pauses) => this.memory.spin(Mood.Full, pauses) || !this.listener.isLoopIdle);
+  private isReplyDue = false;
   /** The Worker whose jobs are being failed, and whether a caller has been told why. */
   private departed: { worker: WorkerThread; isReported: boolean } | null = null;
   private closed: Promise<void> | null = null;
@@ -70,6 +74,8 @@ export class Owner extends Submitter implements NewsSource, Employer {
   }
 
   onNews(): void {
+    if (this.isReplyDue && this.listener.isLoopIdle) this.spinner.spin();
+    this.isReplyDue = false;
     for (let turn = 0; turn < RESULTS_PER_TURN && this.callCount > 0; turn++) {
       const polled = this.memory.poll(false);
       if (polled === Polled.Nothing) break;
@@ -110,7 +116,9 @@ export class Owner extends Submitter implements NewsSource, Employer {
 
   protected callBegan(call: JobCall<unknown>, hasWokenWorker: boolean): void {
     this.listener.join((call.fiber as Fiber).loop);
-    this.listener.arm();
+    this.isReplyDue = this.callCount === 1;
+    if (this.isReplyDue) this.listener.lookSoon();
+    else this.listener.arm();
     if (!hasWokenWorker) this.crew.staff();
   }
 
