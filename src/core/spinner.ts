@@ -26,8 +26,11 @@ export class Spinner {
       this.skipsLeft--;
       return false;
     }
+    // Work that is there already says nothing for spinning: the other thread may just have had this very core.
+    if (this.look(1)) return true;
     if (spinBriefly(this.look)) {
-      this.skipsAfterMiss >>= 1;
+      // A miss costs several times what a hit saves, so it takes several hits to undo one.
+      this.skipsAfterMiss = (this.skipsAfterMiss * 7) >> 3;
       return true;
     }
     this.skipsLeft = this.skipsAfterMiss;

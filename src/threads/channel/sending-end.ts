@@ -26,7 +26,7 @@ export class SendingEnd implements NewsSource {
   readonly line = new WaitLine();
   readonly listener = new Listener(this);
   readonly memory: ChannelMemory;
-  readonly spinner = new Spinner((pauses) => this.memory.probe(pauses / PAUSES_PER_LOOK) !== Sent.Full);
+  readonly spinner = new Spinner((pauses) => this.memory.probe(Math.floor(pauses / PAUSES_PER_LOOK)) !== Sent.Full);
   /** The first waiter's send has just failed, so nobody behind it may try until it is back in line. */
   isHeldBack = false;
   /** It failed for lack of memory. */
