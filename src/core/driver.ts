@@ -1,9 +1,10 @@
 // Resumes a fiber's top frame, and passes results, errors and cancellations from frame to frame (T4).
 
 import { UsageError } from "../errors.ts";
+import { withdraw } from "./cancel.ts";
 import { runDefers } from "./defer-stack.ts";
 import { addTaskChain } from "./error-stack.ts";
-import { ENDED, type Fiber, MUST_UNWIND, OBSERVED, type Owner, RETURNED, STARTED } from "./fiber.ts";
+import { ENDED, FAILED, type Fiber, MUST_UNWIND, OBSERVED, type Owner, READY, RETURNED, STARTED } from "./fiber.ts";
 import {
   type Body,
   ENDED_EARLY,
@@ -16,7 +17,7 @@ import {
 } from "./frame.ts";
 import { dismiss } from "./ready-queue.ts";
 import { finished, type Progress, RESUME, RETRY, Request, SUSPEND, UNWIND } from "./request.ts";
-import { CONSUMED } from "./task.ts";
+import { CONSUMED, swallowedWaitError } from "./task.ts";
 import { thread } from "./thread.ts";
 import { stopUnwinding, unwind } from "./unwinding.ts";
 import { isGenerator, toTask } from "./work.ts";
@@ -143,7 +144,14 @@ function leave(fiber: Fiber, frame: Frame<unknown>, failed: boolean, outcome: un
 
 function end(fiber: Fiber): void {
   fiber.flags |= ENDED;
-  dismiss(fiber.slot);
+  if (fiber.wait !== null) {
+    // Only if a for…of swallowed a suspension.
+    withdraw(fiber);
+    fiber.wait = null;
+    if (!(fiber.flags & FAILED)) fiber.addFailure(swallowedWaitError());
+  }
+  // The loop frees a slot that is still queued.
+  if (!(fiber.flags & READY)) dismiss(fiber.slot);
   const extras = fiber.extras;
   extras?.strict?.fiberEnded(fiber);
   if (fiber.flags & OBSERVED) for (const observer of fiber.observers) observer.ended?.(fiber);

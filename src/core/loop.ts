@@ -11,9 +11,9 @@ import {
 import { suspendSpread } from "./cancel.ts";
 import { realNow, thawUntil } from "./clock.ts";
 import { drive } from "./driver.ts";
-import { type Context, Fiber, READY } from "./fiber.ts";
+import { type Context, ENDED, Fiber, READY } from "./fiber.ts";
 import { HostTimer } from "./host-timer.ts";
-import { occupants, ReadyQueue, type Runnable } from "./ready-queue.ts";
+import { dismiss, occupants, ReadyQueue, type Runnable } from "./ready-queue.ts";
 import { Spinner } from "./spinner.ts";
 import { thread } from "./thread.ts";
 import { TimerHeap } from "./timer-heap.ts";
@@ -226,7 +226,8 @@ export class Loop {
     this.fuel--;
     if (next instanceof Fiber) {
       next.flags &= ~READY;
-      (next.context as Context)(drive, next);
+      if (next.flags & ENDED) dismiss(next.slot);
+      else (next.context as Context)(drive, next);
     } else {
       next.run();
     }

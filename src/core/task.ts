@@ -92,7 +92,7 @@ export class Probe {
 }
 
 /** The fiber runs on although it has begun to wait: something other than the driver is resuming a generator. */
-function swallowedWaitError(): UsageError {
+export function swallowedWaitError(): UsageError {
   return new UsageError(
     "A generator that waits with yield* was iterated, as by for…of, so its Task could not suspend. " +
       "Call it with yield*, and hand its items over by a callback or a Channel.",

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import {
+  all,
   type Coroutine,
   defer,
   forEach,
@@ -173,6 +174,19 @@ describe.each(drivers)("under %s", (_name, drive) => {
       },
     ];
     for (const work of iterations) expect(await failureOf(drive<unknown>(work))).toBeInstanceOf(UsageError);
+  });
+
+  test("T2: a task that ends inside a for…of over a waiting generator fails, and its loop lives on", async () => {
+    for (const pause of [yieldNow, () => sleep(60_000)]) {
+      function* items() {
+        yield* pause();
+      }
+      const leaveEarly = function* () {
+        for (const _ of items()) break;
+      };
+      expect(await failureOf(drive(leaveEarly))).toBeInstanceOf(UsageError);
+      expect(await drive(all([yieldNow(), yieldNow()]))).toHaveLength(2);
+    }
   });
 
   test("T2: a for…of over a generator that waits says so, and its wait wakes no other task", async () => {
