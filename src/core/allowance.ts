@@ -64,6 +64,12 @@ export class Allowance implements Timer {
   }
 }
 
+/** The clock of the fiber's unwinding frame, if it has one. It starts at the first call, since most never wait. */
+export function allowanceOf(fiber: Fiber): Allowance | null {
+  const { extras, top } = fiber;
+  return extras?.allowance ?? (top !== null && top.state & MASKING ? new Allowance(fiber, top) : null);
+}
+
 const NONE: readonly Allowance[] = [];
 
 /** Holds off cancellation, and stops the clock of every unwinding frame that waits on this fiber. */

@@ -1,4 +1,5 @@
 import { UsageError } from "../errors.ts";
+import { allowanceOf } from "./allowance.ts";
 import { abort } from "./cancel.ts";
 import { ARM, CANCELLED, type Fiber } from "./fiber.ts";
 import { thread } from "./thread.ts";
@@ -38,7 +39,7 @@ function ownSignal(fiber: Fiber, followed: AbortSignal | null): AbortSignal {
 
 /** Aborts only if a `finally` runs out of time (S5). */
 function cleanupSignal(fiber: Fiber): AbortSignal {
-  const allowance = fiber.mask === 1 ? fiber.extras?.allowance : null;
+  const allowance = fiber.mask === 1 ? allowanceOf(fiber) : null;
   if (!allowance) return new AbortController().signal;
   allowance.controller ??= new AbortController();
   return allowance.controller.signal;

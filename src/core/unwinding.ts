@@ -1,7 +1,7 @@
 // S5 and S6: a cancellation unwinds the frames one by one, with `return()`.
 
 import { UsageError } from "../errors.ts";
-import { Allowance } from "./allowance.ts";
+import { allowanceOf } from "./allowance.ts";
 import { yieldsThroughHelper } from "./bare-helper.ts";
 import type { Fiber } from "./fiber.ts";
 import { type Frame, MASKING, OVERDUE, type Resumable, toRequest, UNWINDING } from "./frame.ts";
@@ -28,7 +28,7 @@ export function unwind(fiber: Fiber, frame: Frame<unknown>): Progress<unknown> {
     } else if (yieldsThroughHelper(generator)) {
       failRoot(fiber, bareHelperError(frame));
     } else {
-      new Allowance(fiber, frame);
+      allowanceOf(fiber);
       return RETRY;
     }
   }

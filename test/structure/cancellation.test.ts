@@ -183,8 +183,8 @@ simulated("S5: a slow finally is cancelled after 30 s of unshielded waiting in a
     try {
       yield* sleep(Infinity);
     } finally {
-      yield* sleep(20_000);
       signal = taskSignal();
+      yield* sleep(20_000);
       yield* shield(sleep(100_000));
       expect(signal.aborted).toBe(false);
       yield* all([world.job("flush", { ms: 20_000 })]);
