@@ -3,7 +3,7 @@ import { clearTimeout, setTimeout } from "node:timers";
 import { realNow, thawUntil, timersAreFake } from "./clock.ts";
 
 /** The longest delay that Bun takes without a warning. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
+export const MAX_DELAY_MS = 2 ** 31 - 1;
 /** A deadline is a rounded sum, and advancing fake timers by exactly the delay must reach it. */
 const ROUNDING_MS = 1e-4;
 

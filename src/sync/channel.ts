@@ -114,11 +114,11 @@ class Receive<T, AtEnd> extends Take<T | AtEnd> {
   }
 }
 
-function throwClosed(): never {
+export function throwClosed(): never {
   throw new ChannelClosedError("The channel is closed and drained.");
 }
 
-function giveEnd(): typeof END {
+export function giveEnd(): typeof END {
   return END;
 }
 
