@@ -1,6 +1,6 @@
-import { END, iterateReceiver, RECEIVE, type Receiver } from "../core/receiver.ts";
+import { type END, iterateReceiver, RECEIVE, type Receiver } from "../core/receiver.ts";
 import type { Task } from "../core/task.ts";
-import { ChannelClosedError } from "../errors.ts";
+import { giveEnd, throwClosed } from "../sync/channel.ts";
 import type { ReceivingEnd } from "./channel/receiving-end.ts";
 
 /** Plain data that lets any thread send to one SharedChannel. Give it to `new Sender`. */
@@ -8,14 +8,6 @@ export interface SenderHandle<in T> {
   /** Only carries the type. */
   readonly __sender?: (value: T) => void;
   readonly memory: SharedArrayBuffer;
-}
-
-function throwClosed(): never {
-  throw new ChannelClosedError("The channel is closed and drained.");
-}
-
-function giveEnd(): typeof END {
-  return END;
 }
 
 /**

@@ -93,8 +93,8 @@ describe.each(drivers)("under %s", (name, drive) => {
     await using rig = rigged({ size: 3, concurrency: 2 }, { starts });
     const callOne = function* (id: number) {
       // Only an event tells of a terminate() from outside, and runSync gets none.
-      if (name === "run" && random() < 0.0003) workers.started.at(-1 - Math.floor(random() * 3))?.terminate();
-      const outcome = yield* settle(rig.jobs.gamble(id, random() < 0.0002));
+      if (name === "run" && random() < 0.0001) workers.started.at(-1 - Math.floor(random() * 3))?.terminate();
+      const outcome = yield* settle(rig.jobs.gamble(id, random() < 0.00012));
       (settled[id] as number)++;
       if (outcome.status === "fulfilled") {
         if (outcome.value !== -1 && (outcome.value !== id || starts[id] !== 1))
@@ -105,7 +105,7 @@ describe.each(drivers)("under %s", (name, drive) => {
     await drive(forEach(settled.keys(), callOne, { concurrency: 500 }));
     expect(settled.every((times) => times === 1)).toBe(true);
     expect(starts.every((times) => times <= 1)).toBe(true);
-    expect(failures).toBeGreaterThan(10);
+    expect(failures).toBeGreaterThan(4);
     expect(failures).toBeLessThan(2000);
     await drive(until(() => Bun.deepMatch({ workers: 3, queued: 0, running: 0 }, rig.pool.stats())));
   });

@@ -1,11 +1,9 @@
 // Not the globals, which a test runner may have replaced.
 import { clearTimeout, setTimeout } from "node:timers";
 import { realNow } from "../../core/clock.ts";
+import { MAX_DELAY_MS } from "../../core/host-timer.ts";
 import type { Loop } from "../../core/loop.ts";
 import { NOT_SCHEDULED, nextTimerOrder, type Timer, TimerHeap } from "../../core/timer-heap.ts";
-
-/** The longest delay that Bun takes without a warning. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /**
  * A pool's timers. They run on real time even under `simulate`, belong to no task, and keep nothing alive. Under
