@@ -1,4 +1,5 @@
 import { describeValue, isObject, UsageError } from "../errors.ts";
+import { checkText } from "./checks.ts";
 
 /** Servers are reachable from this machine alone unless they are given a hostname. */
 export const LOOPBACK = "127.0.0.1";
@@ -14,7 +15,10 @@ export function checkAddress(what: string, options: unknown, defaultHostname?: s
     throw new UsageError(`${what} takes { hostname, port } or { unix }, but got ${describeValue(options)}.`);
   }
   const { hostname = defaultHostname, port, unix } = options as { hostname?: string; port: number; unix?: string };
-  if ("unix" in options) return checkText(`The unix path of ${what}`, unix);
+  if ("unix" in options) {
+    if (port !== undefined) throw new UsageError(`${what} takes a port or a unix path, but got both. Leave one out.`);
+    return checkText(`The unix path of ${what}`, unix);
+  }
   if (!Number.isInteger(port) || port < 0 || port > 65535) {
     throw new UsageError(
       `The port of ${what} must be a whole number from 0 to 65535, but it is ${describeValue(port)}. ` +
@@ -22,9 +26,4 @@ export function checkAddress(what: string, options: unknown, defaultHostname?: s
     );
   }
   return addressName(checkText(`The hostname of ${what}`, hostname), port);
-}
-
-function checkText(what: string, value: unknown): string {
-  if (typeof value === "string" && value !== "") return value;
-  throw new UsageError(`${what} must be a string that is not empty, but it is ${describeValue(value)}.`);
 }

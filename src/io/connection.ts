@@ -1,4 +1,5 @@
 import { addressName } from "./address.ts";
+import { unsentCiphertext } from "./bun-internals.ts";
 import { ioError } from "./io-error.ts";
 import { ReadBuffer } from "./read-buffer.ts";
 
@@ -183,7 +184,7 @@ export class Connection {
 
   /** Under TLS, Bun counts as written what it has only encrypted, and drops that soon after a close. */
   #holdsCiphertext(): boolean {
-    return this.#isSecure && ((this.#socket as { writeQueueSize?: number }).writeQueueSize ?? 0) > 0;
+    return this.#isSecure && unsentCiphertext(this.#socket) > 0;
   }
 
   #send(data: Uint8Array | string): number {

@@ -1,5 +1,7 @@
+import { socketInside } from "./bun-internals.ts";
+import { handshake } from "./client-handshake.ts";
 import { Connection, type ConnectionSocket, connectionHandlers } from "./connection.ts";
-import { codeOf, ioError } from "./io-error.ts";
+import { ioError } from "./io-error.ts";
 
 /** Where `connect` goes: a host and port, or the path of a Unix socket. */
 export type ConnectOptions = ({ hostname: string; port: number } | { unix: string }) & {
@@ -30,8 +32,9 @@ export function dial(
   const open = (socket: ConnectionSocket): void => onOpen(new Connection(socket, unixPath, Boolean(options.tls)));
   attempt.on("error", (error) => onFailure(describeFailure(error, name)));
   attempt.on("connect", () => {
-    const socket = (attempt as unknown as { _handle: ConnectionSocket })._handle;
     try {
+      const socket = socketInside<Connection | undefined>(attempt);
+      release = () => socket.terminate();
       socket.data = undefined;
       socket.reload({ socket: connectionHandlers });
       socket.setNoDelay(true);
@@ -42,51 +45,11 @@ export function dial(
         onFailure(describeFailure(error, name)),
       );
     } catch (error) {
-      socket.terminate();
+      release();
       onFailure(error);
     }
   });
   return () => release();
-}
-
-function handshake(
-  plain: ConnectionSocket,
-  tls: Bun.TLSOptions,
-  onSecure: (socket: ConnectionSocket) => void,
-  onFailure: (error: Error) => void,
-): () => void {
-  let isPending = true;
-  const fail = (socket: ConnectionSocket, error: Error | null | undefined) => {
-    if (!isPending) return socket.data?.socketClosed(error ?? undefined);
-    isPending = false;
-    socket.terminate();
-    onFailure(error ?? ioError("ECONNRESET", "it closed the connection during the TLS handshake"));
-  };
-  const [, secure] = plain.upgradeTLS<Connection | undefined>({
-    tls,
-    socket: {
-      ...connectionHandlers,
-      handshake(socket, isVerified, error) {
-        if (!isPending) return;
-        const isWaived = tls.rejectUnauthorized === false && isOnlyUnverified(socket, error);
-        if (!isVerified && !isWaived) return fail(socket, error);
-        isPending = false;
-        onSecure(socket);
-      },
-      end: (socket) => (isPending ? fail(socket, undefined) : socket.data?.peerEnded()),
-      error: fail,
-      close: fail,
-    },
-  });
-  return () => {
-    isPending = false;
-    secure.terminate();
-  };
-}
-
-/** Bun reports a finished handshake with a bad certificate as it does a broken one, apart from the code. */
-function isOnlyUnverified(socket: ConnectionSocket, error: Error | null): boolean {
-  return codeOf(error) !== "EPROTO" && codeOf(error) === codeOf(socket.getAuthorizationError());
 }
 
 function describeFailure(error: Error & { code?: string }, name: string): Error {

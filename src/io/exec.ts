@@ -1,10 +1,11 @@
 import { defer } from "../core/defer.ts";
 import type { Coroutine, Task } from "../core/task.ts";
 import { task } from "../core/work.ts";
-import { checkCount, checkMilliseconds, describeValue, UsageError } from "../errors.ts";
+import { checkCount, checkMilliseconds, describeValue, isObject, UsageError } from "../errors.ts";
+import { checkData, checkText } from "./checks.ts";
 import { ChildProcess, type ExecOptions, type ExecResult } from "./child-process.ts";
-import { checkData } from "./data.ts";
 import { ioWait } from "./io-wait.ts";
+import { signalHoldEnded } from "./signal-hold.ts";
 
 const DEFAULT_KILL_AFTER_MS = 2000;
 const DEFAULT_MAX_BUFFER = 256 * 1024 * 1024;
@@ -23,21 +24,45 @@ export const exec: (command: readonly string[], options?: ExecOptions) => Task<E
   command: readonly string[],
   options: ExecOptions = {},
 ): Coroutine<ExecResult> {
-  const { killAfter = DEFAULT_KILL_AFTER_MS, maxBuffer = DEFAULT_MAX_BUFFER } = options;
   checkCommand(command);
+  checkOptions(options);
+  const { killAfter = DEFAULT_KILL_AFTER_MS, maxBuffer = DEFAULT_MAX_BUFFER } = options;
   checkMilliseconds("The killAfter of exec()", killAfter);
   checkCount("The maxBuffer of exec()", maxBuffer, 0);
-  checkData("The stdin of exec()", options.stdin ?? "");
 
   const name = `the command ${JSON.stringify(command.join(" ").slice(0, MAX_SHOWN_LENGTH))}`;
   return yield* ioWait<ExecResult>(name, (resolve, reject) => {
-    const child = new ChildProcess(command, options);
-    defer(() =>
-      ioWait<void>(`the end of ${name}`, (stopped, failed) => void child.stop(killAfter).then(stopped, failed)),
-    );
+    let child: ChildProcess | undefined;
+    const cleanUp = async (): Promise<void> => {
+      await child?.stop(killAfter);
+      // Ctrl-C must be able to stop whatever the caller does next.
+      await signalHoldEnded();
+    };
+    defer(() => ioWait<void>(`the end of ${name}`, (stopped, failed) => void cleanUp().then(stopped, failed)));
+    child = new ChildProcess(command, options);
     child.collect(maxBuffer).then(resolve, reject);
   });
 });
+
+function checkOptions(options: ExecOptions): void {
+  if (!isRecord(options)) {
+    throw new UsageError(
+      `The options of exec() must be an object, but they are ${describeValue(options)}. ` +
+        "Arguments go in the first array, after the program.",
+    );
+  }
+  const { cwd, env, stdin } = options;
+  // Bun takes an empty cwd, or a null env, for this process's own.
+  if (cwd !== undefined) checkText("The cwd of exec()", cwd);
+  if (env !== undefined && !isRecord(env)) {
+    throw new UsageError(`The env of exec() must be an object of strings, but it is ${describeValue(env)}.`);
+  }
+  if (stdin !== undefined) checkData("The stdin of exec()", stdin);
+}
+
+function isRecord(value: unknown): boolean {
+  return isObject(value) && !Array.isArray(value);
+}
 
 function checkCommand(command: unknown): void {
   const example = 'as in ["git", "status"]';

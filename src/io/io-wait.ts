@@ -10,14 +10,8 @@ const WITHDRAWN = FIRST_WAIT_FLAG << 3;
 
 /** A wait that an event of Bun's ends. It refuses `runSync` (L9), and holds `simulate`'s clock. */
 export abstract class IoWait<T> extends Wait<T> {
-  declare private fiber: Fiber | null;
-  declare private outcome: unknown;
-
-  constructor() {
-    super();
-    this.fiber = null;
-    this.outcome = undefined;
-  }
+  private fiber: Fiber | null = null;
+  private outcome: unknown = undefined;
 
   /** Starts the operation, which calls `resolve` or `reject`, now or later. It may throw instead. */
   protected abstract start(): void;

@@ -8,6 +8,7 @@ import { ioError } from "./io-error.ts";
 import { IoTake } from "./io-take.ts";
 import { ioWait } from "./io-wait.ts";
 import { SocketStream, type TcpStream } from "./tcp-stream.ts";
+import { checkServerTls } from "./tls-options.ts";
 
 const DEFAULT_BACKLOG = 4096;
 const HANDSHAKE_TIMEOUT_SECONDS = 30;
@@ -38,7 +39,7 @@ class Backlog {
 }
 
 class Accept extends IoTake<TcpStream> {
-  declare private readonly backlog: Backlog;
+  private readonly backlog: Backlog;
 
   constructor(backlog: Backlog) {
     super(backlog.acceptors);
@@ -163,5 +164,6 @@ class SocketListener implements TcpListener {
 export function listen(options: ListenOptions): Task<TcpListener> {
   const name = checkAddress("listen()", options, LOOPBACK);
   checkCount("The backlog of listen()", options.backlog ?? DEFAULT_BACKLOG, 1);
+  checkServerTls("listen()", options.tls);
   return ioWait<TcpListener>(`a listener on ${name}`, (resolve) => resolve(new SocketListener(options)));
 }

@@ -5,6 +5,7 @@
 
 import { setTimeout } from "node:timers";
 import { signalGroup } from "./process-group.ts";
+import { holdSignals } from "./signal-hold.ts";
 
 /** Reads "+ id" and "- id" lines. It is given nothing but process ids. */
 const WATCHDOG_SCRIPT = `
@@ -20,7 +21,6 @@ for id in $groups; do kill -s TERM -- "-$id"; done
 sleep 0.5
 for id in $groups; do kill -s KILL -- "-$id"; done
 `;
-const HELD_SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** How long the guard stays up after its last change, so that a run of commands shares it. */
 const LINGER_MS = 100;
 
@@ -30,9 +30,8 @@ let lingering: ReturnType<typeof setTimeout> | undefined;
 
 /** Calls `spawn`, whose child must lead a new group, and ends that group if this thread dies first. */
 export function spawnGuarded<Child extends { pid: number }>(spawn: () => Child): Child {
-  // Dying between the spawn and the watchdog's hearing of it would orphan the child.
-  if (Bun.isMainThread) for (const signal of HELD_SIGNALS) ensureListener(signal, passSignalOn);
-  ensureListener("exit", killGroups);
+  holdSignals();
+  if (!process.listeners("exit").includes(killGroups)) process.prependListener("exit", killGroups);
   linger();
   if (!watchdog) startWatchdog();
   const child = spawn();
@@ -46,17 +45,6 @@ export function releaseGroup(leader: number): void {
   if (!groups.delete(leader)) return;
   tellWatchdog("-", leader);
   linger();
-}
-
-function ensureListener(event: string, listener: (signal: NodeJS.Signals) => void): void {
-  const emitter: NodeJS.EventEmitter = process;
-  if (!emitter.listeners(event).includes(listener)) emitter.prependListener(event, listener);
-}
-
-/** Runs before other listeners and steps aside, so the signal does what it would have done. */
-function passSignalOn(signal: NodeJS.Signals): void {
-  process.off(signal, passSignalOn);
-  if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
 }
 
 function killGroups(): void {
@@ -103,7 +91,6 @@ function linger(): void {
 
 function standDown(): void {
   lingering = undefined;
-  for (const signal of HELD_SIGNALS) process.off(signal, passSignalOn);
   if (groups.size > 0) return;
   process.off("exit", killGroups);
   watchdog?.stdin.end();

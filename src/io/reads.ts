@@ -6,7 +6,7 @@ import { ioError } from "./io-error.ts";
 import { IoTake } from "./io-take.ts";
 
 abstract class Read<T> extends IoTake<T> {
-  declare protected readonly connection: Connection;
+  protected readonly connection: Connection;
 
   constructor(readers: WaitLine, connection: Connection) {
     super(readers);
@@ -39,7 +39,7 @@ abstract class Read<T> extends IoTake<T> {
 }
 
 export class ReadChunk<AtEnd> extends Read<Uint8Array | AtEnd> {
-  declare private readonly atEnd: AtEnd;
+  private readonly atEnd: AtEnd;
 
   constructor(readers: WaitLine, connection: Connection, atEnd: AtEnd) {
     super(readers, connection);
@@ -65,7 +65,7 @@ export class ReadChunk<AtEnd> extends Read<Uint8Array | AtEnd> {
 }
 
 export class ReadExactly extends Read<Uint8Array> {
-  declare private readonly count: number;
+  private readonly count: number;
 
   constructor(readers: WaitLine, connection: Connection, count: number) {
     super(readers, connection);
@@ -94,8 +94,8 @@ export class ReadExactly extends Read<Uint8Array> {
 }
 
 export class ReadLine<AtEnd> extends Read<string | AtEnd> {
-  declare private readonly maxBytes: number;
-  declare private readonly atEnd: AtEnd;
+  private readonly maxBytes: number;
+  private readonly atEnd: AtEnd;
 
   constructor(readers: WaitLine, connection: Connection, maxBytes: number, atEnd: AtEnd) {
     super(readers, connection);

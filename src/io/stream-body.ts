@@ -5,12 +5,15 @@ import type { Action, Task } from "../core/task.ts";
 import { thread } from "../core/thread.ts";
 import { checkFunction } from "../core/work.ts";
 import { CancelledError, UsageError } from "../errors.ts";
-import { checkData } from "./data.ts";
+import { checkData } from "./checks.ts";
 import { ioError } from "./io-error.ts";
 import { ioWait } from "./io-wait.ts";
-import { ServerGroup } from "./serve.ts";
+import { ServerGroup } from "./server-group.ts";
 
-/** Sends one piece of a body, once the client has room for it. Cancelled, it sends nothing. */
+/**
+ * Sends one piece of a body, once the client has room for it. Cancelled, it sends nothing. In
+ * cleanup or a `shield`, where no cancellation lands, it throws `EPIPE` if the client has left.
+ */
 export type WriteBody = (data: Uint8Array | string) => Task<void>;
 
 /**
@@ -29,37 +32,47 @@ export function streamBody(produce: Action<[write: WriteBody]>): ReadableStream<
   checkFunction("The argument of streamBody()", produce);
   const server = enclosingServer();
   const { context } = thread.fiber as Fiber;
-  /** Writes that wait for a pull, oldest first. */
+  /** Writes that wait for a pull or for the end, oldest first. */
   const waiting = new Set<() => void>();
   let body: ReadableStreamDefaultController<Uint8Array>;
   let producer: Fiber | undefined;
   let hasRoom = false;
-  let isOpen = true;
+  let state: "open" | "ended" | "abandoned" = "open";
 
   const write: WriteBody = (data) => {
     checkData("The data for write()", data);
-    return ioWait<void>("room in a response body", (resolve) => {
+    return ioWait<void>("room in a response body", (resolve, reject) => {
       const send = (): void => {
         waiting.delete(send);
-        hasRoom = false;
+        if (state !== "open") {
+          reject(writeFailure(state));
+          return;
+        }
         resolve();
+        if (data.length === 0) return;
+        hasRoom = false;
         // A copy, since the writer may reuse its buffer before Bun has sent this.
         body.enqueue(Buffer.from(data));
       };
-      if (!isOpen) throw ioError("ERR_STREAM_WRITE_AFTER_END", "Cannot write to a response body that has ended");
-      if (data.length === 0) resolve();
-      else if (hasRoom) send();
+      if (hasRoom || state !== "open" || data.length === 0) send();
       else waiting.add(send);
       return () => void waiting.delete(send);
     });
   };
 
+  /** No pull will come any more, so the writes that still wait must fail. */
+  const finish = (how: "ended" | "abandoned"): void => {
+    state = how;
+    for (const send of waiting) send();
+  };
+
   const onEnded = ({ flags, result }: Fiber): void => {
     if (flags & FAILED) printFailure(result);
-    if (!isOpen) return;
-    isOpen = false;
+    if (state !== "open") return;
+    finish("ended");
+    // Given a reason, Bun would log it as a second failure.
     if (flags & RETURNED) body.close();
-    else body.error(new CancelledError("The response body was cut off."));
+    else body.error();
   };
 
   return new ReadableStream<Uint8Array>(
@@ -72,12 +85,19 @@ export function streamBody(produce: Action<[write: WriteBody]>): ReadableStream<
         else controller.error(new CancelledError("The server has stopped."));
       },
       cancel() {
-        isOpen = false;
+        // A cancellation discards the failure of each write that it reaches.
+        finish("abandoned");
         if (producer) cancel(producer);
       },
     },
     { highWaterMark: 0 },
   );
+}
+
+function writeFailure(state: "ended" | "abandoned"): Error {
+  return state === "ended"
+    ? ioError("ERR_STREAM_WRITE_AFTER_END", "Cannot write to a response body that has ended")
+    : ioError("EPIPE", "Cannot write to a response body whose client has left");
 }
 
 function enclosingServer(): ServerGroup {

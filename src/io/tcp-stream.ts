@@ -2,8 +2,8 @@ import { END, iterateReceiver, RECEIVE, type Receiver } from "../core/receiver.t
 import { WaitLine } from "../core/take.ts";
 import type { Task } from "../core/task.ts";
 import { checkCount } from "../errors.ts";
+import { checkData } from "./checks.ts";
 import type { Connection } from "./connection.ts";
-import { checkData } from "./data.ts";
 import { ReadChunk, ReadExactly, ReadLine } from "./reads.ts";
 import { Write } from "./write.ts";
 

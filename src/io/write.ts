@@ -3,15 +3,13 @@ import { IoWait } from "./io-wait.ts";
 
 /** A write, or with no data a half-close. Both wait behind earlier writes. */
 export class Write extends IoWait<void> implements Outgoing {
-  declare bytes: Uint8Array | undefined;
-  declare sent: number;
-  declare private data: Uint8Array | string | undefined;
-  declare private readonly connection: Connection;
+  bytes: Uint8Array | undefined = undefined;
+  sent = 0;
+  private data: Uint8Array | string | undefined;
+  private readonly connection: Connection;
 
   constructor(connection: Connection, data: Uint8Array | string | undefined) {
     super();
-    this.bytes = undefined;
-    this.sent = 0;
     this.data = data;
     this.connection = connection;
   }

@@ -1,6 +1,6 @@
-import { describe, expect, setDefaultTimeout, test } from "bun:test";
+import { describe, expect, setDefaultTimeout, spyOn, test } from "bun:test";
 import { once } from "node:events";
-import { type AddressInfo, createServer, connect as netConnect } from "node:net";
+import { type AddressInfo, createServer, type NetConnectOpts, connect as netConnect } from "node:net";
 import { join } from "node:path";
 import {
   all,
@@ -20,6 +20,7 @@ import {
 } from "bun-cmp";
 import { connect, exec, listen, serve, type TcpStream } from "bun-cmp/io";
 import { simulate } from "bun-cmp/testing";
+import { Connection, type ConnectionSocket } from "../../src/io/connection.ts";
 import { runBun } from "../support/run-bun.ts";
 import {
   failureOf,
@@ -173,6 +174,20 @@ describe("TLS", () => {
       expect(yield* greet(served, hostname, { rejectUnauthorized: false })).toBe("hello");
     }));
 
+  test("an address must be among the certificate's IP names", () =>
+    run(function* () {
+      const served = makeCertificate("DNS:127.0.0.1,IP:127.0.0.2");
+      for (const host of [hostname, "localhost"]) {
+        expect((yield* failureOf(greet(served, host, { ca: served.cert }))).code).toBe("ERR_TLS_CERT_ALTNAME_INVALID");
+      }
+    }));
+
+  test("a check that would never run is refused", () => {
+    const tls = { checkServerIdentity: () => new Error("not the pinned key") } as Bun.TLSOptions;
+    expect(() => connect({ hostname, port: 1, tls })).toThrow(/checkServerIdentity/);
+    expect(() => connect({ hostname, port: 1, tls: "false" as never })).toThrow(UsageError);
+  });
+
   test("a server that asks for a certificate accepts no client without one", () =>
     run(function* () {
       const { key, cert } = sharedCertificate();
@@ -225,6 +240,28 @@ describe("TLS", () => {
       listener.close();
       expect((yield* failureOf(silent.read())).code).toBe("ECONNRESET");
     }));
+});
+
+describe("a Bun that lacks an undocumented part", () => {
+  test("connect fails with an error that names it, and leaves no socket", () =>
+    run(function* () {
+      using listener = yield* listen({ port: 0 });
+      const net = process.getBuiltinModule("node:net");
+      const realConnect = net.connect;
+      using _ = spyOn(net, "connect").mockImplementation(((options: NetConnectOpts) => {
+        const socket = realConnect(options);
+        return { on: socket.on.bind(socket), destroy: () => socket.destroy() };
+      }) as never);
+      const failure = yield* failureOf(connect({ hostname, port: listener.port }));
+      expect(failure.message).toContain(`_handle of a node:net socket, which Bun ${Bun.version} lacks`);
+      using accepted = yield* listener.accept();
+      expect(yield* accepted.read()).toBeNull();
+    }));
+
+  test("a write over TLS never passes for done", () => {
+    const socket = { write: (data: string) => data.length } as unknown as ConnectionSocket;
+    expect(() => new Connection(socket, undefined, true).writeNow("text")).toThrow(/writeQueueSize/);
+  });
 });
 
 describe("the runtime's rules", () => {

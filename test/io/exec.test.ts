@@ -68,7 +68,8 @@ describe("exec", () => {
       for (const command of ["ls -l", [], [""], ["echo", 1]]) {
         expect(yield* failureOf(exec(command as never))).toBeInstanceOf(UsageError);
       }
-      for (const options of [{ killAfter: NaN }, { maxBuffer: -1 }, { stdin: {} }]) {
+      const numbers = [{ killAfter: NaN }, { maxBuffer: -1 }];
+      for (const options of [...numbers, { stdin: {} }, { stdin: null }, { cwd: "" }, { env: null }, ["-l"], null]) {
         expect(yield* failureOf(exec(bun("0"), options as never))).toBeInstanceOf(UsageError);
       }
     }));
@@ -95,7 +96,9 @@ describe.skipIf(isWindows)("process groups", () => {
   });
 
   test("cancellation ends grandchildren, and waits for cleanup that prints", async () => {
-    const script = "trap 'echo bye; sleep 0.05; echo cleaned > note; exit' TERM; sleep 100 & echo $$ $! > pids; wait";
+    // The grandchild reports itself: just after the fork it still has its parent's trap, and would miss SIGTERM.
+    const grandchild = "sh -c 'echo $PPID $$ > pids; exec sleep 100'";
+    const script = `trap 'echo bye; sleep 0.05; echo cleaned > note; exit' TERM; ${grandchild} & wait`;
     expect(await run(cancelScript(script, { killAfter: 30_000 }))).toEqual({ running: [], note: "cleaned\n" });
   });
 
@@ -148,6 +151,21 @@ describe.skipIf(isWindows)("process groups", () => {
       yield* until(() => !pids.some(isRunning));
     }),
   );
+
+  test("a process that left the group and holds the pipes does not hold up a cancellation", async () => {
+    const escapee = `require("node:fs").writeFileSync("pids", process.pid + "\\n"); setInterval(() => {}, 1000)`;
+    const source = `Bun.spawn(${JSON.stringify(bun(escapee))}, { detached: true, stdio: [0, 1, 2] })`;
+    using folder = scratchFolder();
+    const command = exec(bun(source), { cwd: folder.path, stdin: patterned(8 * 1024 * 1024) });
+    const [pid] = (await run(race([command, readPids(join(folder.path, "pids"))]))) as [number];
+    expect(isRunning(pid)).toBe(true);
+    process.kill(pid, "SIGKILL");
+  });
+
+  test.each(["true", "no-such-program-here"])("Ctrl-C stops synchronous work that follows %s", async (program) => {
+    const child = Bun.spawn([process.execPath, join(import.meta.dir, "fixtures", "busy-after-command.ts"), program]);
+    expect([await child.stdout.text(), await child.exited]).toEqual(["", 130]);
+  });
 
   test("Ctrl-C in the instant of a spawn leaves no child behind", () =>
     run(function* () {

@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
 import { join } from "node:path";
 import {
+  all,
   type Child,
   type Coroutine,
   defer,
@@ -10,6 +11,7 @@ import {
   run,
   scope,
   settle,
+  shield,
   sleep,
   TimeoutError,
   task,
@@ -19,7 +21,8 @@ import {
   withContext,
   yieldNow,
 } from "bun-cmp";
-import { connect, type Handler, listen, type ServeOptions, serve, streamBody } from "bun-cmp/io";
+import { connect, type Handler, listen, type ServeOptions, serve, streamBody, type WriteBody } from "bun-cmp/io";
+import * as hostDelay from "../../src/io/host-delay.ts";
 import {
   failureOf,
   hostname,
@@ -33,6 +36,7 @@ import {
 } from "./support.ts";
 
 setDefaultTimeout(60_000);
+const DRAIN_MS = 600_000;
 
 let log = "";
 let logSpy: { mockRestore(): void };
@@ -130,6 +134,22 @@ describe("handlers", () => {
       },
     ));
 
+  test("an async onError may answer, and its failure is logged", () =>
+    against(
+      {
+        async onError(_error, request) {
+          if (pathOf(request) === "/throw") throw new Error("in onError");
+          return new Response("handled", { status: 502 });
+        },
+      },
+      () => Promise.reject(new Error("in the handler")),
+      function* (url) {
+        expect(yield* get(url)).toBe("502 handled");
+        expect(yield* get(url, "/throw")).toBe("500 Internal Server Error");
+        expect(log).toMatch(/GET .*\/throw.*in the handler.*in onError/s);
+      },
+    ));
+
   test("a body that Bun cannot open is a plain 500 too", () =>
     against(
       {},
@@ -196,6 +216,21 @@ describe("handlers", () => {
 });
 
 describe("options", () => {
+  test("tls with no key or certificate is refused, and never served as plain text", () => {
+    const { key, cert } = sharedCertificate();
+    for (const tls of [{}, { key: undefined, cert: undefined }, { key }, { cert }, [], [{ key, cert }, {}], true]) {
+      expect(() => serve({ port: 0, tls } as never, () => new Response())).toThrow(/key and a cert/);
+      expect(() => listen({ port: 0, tls } as never)).toThrow(/key and a cert/);
+    }
+  });
+
+  test("options that would be ignored are refused", () => {
+    const handler = () => new Response();
+    for (const options of [{ fetch: handler }, { error: handler }, { unix: "socket" }, { drain: null }]) {
+      expect(() => serve({ port: 0, ...options } as never, handler)).toThrow(UsageError);
+    }
+  });
+
   test("tls, routes and maxRequestBodySize pass through", () => {
     const tls = sharedCertificate();
     const options = { tls, maxRequestBodySize: 4, routes: { "/health": new Response("up") } };
@@ -266,7 +301,7 @@ describe("shutdown", () => {
     const events: string[] = [];
     const release = new ResetEvent();
     return against(
-      { drain: 2000 },
+      { drain: DRAIN_MS },
       function* (request) {
         const path = pathOf(request);
         events.push(path);
@@ -275,7 +310,6 @@ describe("shutdown", () => {
           events.push(`${path} ended`);
         });
         if (path === "/short") yield* release.wait();
-        if (path === "/short") yield* sleep(50);
         if (path === "/endless") yield* sleep(Infinity);
         return new Response(path);
       },
@@ -286,11 +320,17 @@ describe("shutdown", () => {
         using _endless = yield* request(url, "/endless");
         using _halfSent = yield* sendRaw(url, "GET / HT");
         yield* until(() => events.length === 4);
+        using delays = spyOn(hostDelay, "afterDelay");
         server.cancel();
         yield* settle(readToEnd(idle));
         expect((yield* failureOf(request(url))).code).toBe("ECONNREFUSED");
         release.set();
         expect(String(yield* readToEnd(short))).toMatch(/^HTTP\/1.1 200.*\/short$/s);
+        expect(events.slice(4)).toEqual(["/short ended"]);
+        // The drain is ended by hand, so that no load on the machine can make the short request miss it.
+        const [delayMs, endDrain] = delays.mock.lastCall as [number, () => void];
+        expect(delayMs).toBe(DRAIN_MS);
+        endDrain();
         yield* settle(server.join());
         expect(events.slice(4)).toEqual(["/short ended", "/endless ended"]);
         (yield* listen({ port: Number(url.port) })).close();
@@ -339,7 +379,7 @@ describe("streamBody", () => {
       const cleaned = new ResetEvent();
       const block = patterned(1024 * 1024);
       let written = 0;
-      const flood = function* (write: (data: Uint8Array) => ReturnType<typeof sleep>) {
+      const flood = function* (write: WriteBody) {
         defer(function* () {
           yield* sleep(5);
           cleaned.set();
@@ -365,6 +405,51 @@ describe("streamBody", () => {
       );
     });
   }
+
+  for (const cause of ["the client leaves", "the drain is over"]) {
+    test(`a shielded write that waits for room fails when ${cause}`, () => {
+      let code: string | undefined;
+      const block = patterned(1024 * 1024);
+      const flood = function* (write: WriteBody) {
+        for (;;) yield* write(block);
+      };
+      const shielded = (write: WriteBody) =>
+        shield(function* () {
+          code = (yield* failureOf(() => flood(write))).code;
+        });
+      return against(
+        { drain: 0 },
+        () => new Response(streamBody(shielded)),
+        function* (url, server) {
+          using client = yield* request(url);
+          yield* untilWaiting("room in a response body");
+          if (cause === "the client leaves") {
+            client.close();
+            yield* until(() => code !== undefined);
+          }
+          server.cancel();
+          yield* settle(server.join());
+          expect([code, log]).toEqual(["EPIPE", ""]);
+        },
+      );
+    });
+  }
+
+  test("L11: its task sees the context that streamBody was called in", () => {
+    const storage = new AsyncLocalStorage<string>();
+    const report = function* (write: WriteBody) {
+      yield* write(`${storage.getStore()} `);
+      yield* sleep(1);
+      yield* write(`${storage.getStore()}`);
+    };
+    return against(
+      {},
+      (request) => withContext(storage, pathOf(request), async () => new Response(streamBody(report))),
+      function* (url) {
+        expect(yield* all([get(url, "/a"), get(url, "/b")])).toEqual(["200 /a /a", "200 /b /b"]);
+      },
+    );
+  });
 
   test("each piece is sent as it is written, and a failure cuts the response off", () => {
     const seen = new ResetEvent();
