@@ -2,7 +2,7 @@
 
 import type { Fiber } from "./fiber.ts";
 import { type Body, type Frame, TRANSPARENT } from "./frame.ts";
-import { ANONYMOUS, functionName, placeOfDefinition } from "./names.ts";
+import { ANONYMOUS, functionName, placeOfDefinition, printable } from "./names.ts";
 import { type Site, suspensionSite } from "./source-site.ts";
 
 const MAX_CALLS = 32;
@@ -63,5 +63,5 @@ function describeCall({ body, site, taskName }: Call): string {
   if (place === null && name === ANONYMOUS && taskName === undefined) return "";
   const title = `${name === ANONYMOUS ? "<anonymous>" : name}${taskName === undefined ? "" : ` [as ${taskName}]`}`;
   const where = place === null ? "unknown" : `${place.file}:${place.line}:${place.column}`;
-  return `\n    at task ${title.replace(/[\n\r()]/g, " ")} (${where})`;
+  return `\n    at task ${printable(title.replace(/[\n\r()]/g, " "))} (${where})`;
 }

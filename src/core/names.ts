@@ -47,6 +47,11 @@ class Definition {
 const definitions = new WeakMap<Body, Definition>();
 const latestByText = new Map<string, Definition>();
 
+/** A name may come from outside, and must not forge a line or drive the terminal. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
 function textOf(body: Body): string {
   return Function.prototype.toString.call(body);
 }

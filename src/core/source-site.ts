@@ -11,7 +11,8 @@ export interface Place {
   readonly column: number;
 }
 
-const STACK_LINE = /^\s*at (?:.*? \()?(.+):(\d+):(\d+)\)?$/;
+/** A path may hold brackets of its own, so only a line that ends in one begins with a function's name. */
+const STACK_LINE = /^\s*at (?:.*? \((?=.*\)$))?(.+):(\d+):(\d+)\)?$/;
 
 /** The stack at one moment, which is formatted only if somebody asks where that was. */
 export class Site {
@@ -26,7 +27,8 @@ export class Site {
   }
 }
 
-function firstOutsidePlace(stack: string): Place | null {
+/** As `Site.place`, for the text of a stack. */
+export function firstOutsidePlace(stack: string): Place | null {
   const sources = import.meta.dir.replace(/(?<=[\\/]src[\\/])core$/, "");
   if (sources === import.meta.dir) return null;
   for (const text of stack.split("\n")) {

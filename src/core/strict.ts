@@ -3,6 +3,7 @@
 import { UsageError } from "../errors.ts";
 import type { Fiber } from "./fiber.ts";
 import { ENDED_EARLY, type Frame } from "./frame.ts";
+import { firstOutsidePlace } from "./source-site.ts";
 import { CONSUMED, type Task, watchNewTasks } from "./task.ts";
 import { thread } from "./thread.ts";
 
@@ -62,10 +63,9 @@ export class StrictRun {
   }
 }
 
-/** The first line outside this package's sources. In a bundle, where they share one file, every line. */
+/** The first place outside this package's sources. In a bundle, where they share one file, every line. */
 function callerOf(site: Error): string {
-  const lines = String(site.stack).split("\n").slice(1);
-  const sources = import.meta.dir.replace(/(?<=[\\/]src[\\/])core$/, "");
-  const isBundled = sources === import.meta.dir;
-  return (isBundled ? undefined : lines.find((line) => /[\\/]/.test(line) && !line.includes(sources))) ?? lines.join("\n");
+  const stack = String(site.stack);
+  const place = firstOutsidePlace(stack);
+  return place === null ? stack.slice(stack.indexOf("\n") + 1) : `    at ${place.file}:${place.line}:${place.column}`;
 }

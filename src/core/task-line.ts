@@ -2,7 +2,7 @@
 
 import { CANCELLED, type Fiber, READY, STARTED } from "./fiber.ts";
 import { type Frame, TRANSPARENT } from "./frame.ts";
-import { ANONYMOUS, frameName, taskName } from "./names.ts";
+import { ANONYMOUS, frameName, printable, taskName } from "./names.ts";
 import { currentSite, shortPlace } from "./source-site.ts";
 
 /** A longer chain shows this many calls from each end. */
@@ -12,9 +12,7 @@ const CALLS_AT_EACH_END = 12;
 export function describeTask(fiber: Fiber, findsLines: boolean): string {
   const name = taskName(fiber);
   const chain = describeChain(fiber, findsLines && (fiber.flags & STARTED) !== 0);
-  const line = `${name}${chain === "" || chain === name ? "" : ` [${chain}]`} ${describeStatus(fiber)}`;
-  // A name may come from outside, and must not forge a line or drive the terminal.
-  return line.replace(/\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return printable(`${name}${chain === "" || chain === name ? "" : ` [${chain}]`} ${describeStatus(fiber)}`);
 }
 
 function describeStatus(fiber: Fiber): string {

@@ -1,5 +1,7 @@
-import type { Step } from "../core/task.ts";
-import { checkFunction } from "../core/work.ts";
+import { isTask } from "../core/frame.ts";
+import { run as runRoot } from "../core/run-loop.ts";
+import type { Step, Task } from "../core/task.ts";
+import { checkFunction, isGenerator, isPromiseLike } from "../core/work.ts";
 import { checkCount, checkMilliseconds, describeValue, suppressed, UsageError } from "../errors.ts";
 import { ExploringLoop } from "./exploring-loop.ts";
 import { History } from "./history.ts";
@@ -15,9 +17,9 @@ export interface ExploreOptions {
   seed?: number;
   /** Also repeats each order with the test cancelled as each wait begins, while it waits, and once it is woken. */
   cancel?: boolean;
-  /** Called after each run, cancelled or not. What it throws or rejects with is a failure. */
+  /** Called after each run, cancelled or not. What it throws is a failure. It may be async, or a task. */
   check?: () => unknown;
-  /** Real milliseconds for which a promise or a callback may keep every task waiting. Default 3000. */
+  /** Real milliseconds for which a promise, a callback, I/O or a thread may keep every task waiting. Default 3000. */
   patience?: number;
 }
 
@@ -41,6 +43,14 @@ const MAX_SEED_DRAWS = 30;
 
 const USUAL_CAUSES = "The usual causes are state kept between runs, Math.random, real time, real I/O and threads.";
 
+const OPAQUE_TEST =
+  "The test of explore() gave a promise, which has no tasks to reorder or cancel. Is it async, or does it call run()? " +
+  "Write it as a function*, with yield* work() in place of await run(work()).";
+
+const UNSTEADY_TEST =
+  "The test is not deterministic: two runs in one order took different steps, so they did not search the same program. " +
+  "Make its state afresh inside the test, and keep Math.random and real time out of it.";
+
 interface Run {
   readonly loop: ExploringLoop;
   readonly failure: { error: unknown; isFromCheck: boolean } | null;
@@ -51,9 +61,18 @@ class Search {
   private readonly test: Step<[], unknown>;
   private readonly check: (() => unknown) | undefined;
   private readonly patienceMs: number;
+  /** The seed of the first run that passed. */
+  private firstPass: number | null = null;
+  /** The test was one promise, so there was no order to vary and no wait to cancel at. */
+  private isOpaque = false;
 
   constructor(test: Step<[], unknown>, check: (() => unknown) | undefined, patienceMs: number) {
-    this.test = test;
+    const watched = (): ReturnType<typeof test> => {
+      const work = test();
+      this.isOpaque ||= isPromiseLike(work);
+      return work;
+    };
+    this.test = Object.defineProperty(watched, "name", { value: test.name });
     this.check = check;
     this.patienceMs = patienceMs;
   }
@@ -61,9 +80,26 @@ class Search {
   /** Gives the loop of a run that passed, or throws the report. */
   async attempt(seed: number): Promise<ExploringLoop> {
     const run = await this.run(seed, false);
-    if (run.failure === null) return run.loop;
-    const replay = run.loop.hasOverrun ? run : await this.run(seed, true);
-    throw new ExploreError(describeFailure(seed, run, replay), seed, run.failure.error);
+    if (this.isOpaque) throw new UsageError(OPAQUE_TEST, run.failure ? { cause: run.failure.error } : undefined);
+    if (run.failure !== null) {
+      const replay = run.loop.hasOverrun ? run : await this.run(seed, true);
+      // A check looks at what runs leave behind, so after one failure it may rightly go on failing.
+      const keepsState = !run.failure.isFromCheck && !run.loop.hasOverrun && (await this.hasFirstPassChanged());
+      throw new ExploreError(describeFailure(seed, run, replay, keepsState), seed, run.failure.error);
+    }
+    if (this.history.hasDivergedUnaided) {
+      const cause = new UsageError(UNSTEADY_TEST);
+      throw new ExploreError(`${cause.message}\n\n${run.loop.stepsBefore(cause)}`, seed, cause);
+    }
+    this.firstPass ??= seed;
+    return run.loop;
+  }
+
+  /** A failure that state from earlier runs causes will replay here, but not from its seed alone. */
+  private async hasFirstPassChanged(): Promise<boolean> {
+    if (this.firstPass === null) return false;
+    const { failure } = await this.run(this.firstPass, false);
+    return failure !== null && !failure.isFromCheck;
   }
 
   private async run(seed: number, findsLines: boolean): Promise<Run> {
@@ -74,7 +110,10 @@ class Search {
       if (loop.hasFailed) return { loop, failure: { error, isFromCheck: false } };
     }
     try {
-      await this.check?.call(undefined);
+      const checked = this.check?.call(undefined);
+      await (isTask(checked) || isGenerator(checked)
+        ? runRoot(() => checked as Task<unknown>, { strict: true })
+        : checked);
     } catch (error) {
       return { loop, failure: { error, isFromCheck: true } };
     }
@@ -83,13 +122,15 @@ class Search {
 }
 
 function describeError(error: unknown): string {
-  return error instanceof Error ? `${error.name}: ${error.message.trimEnd()}` : describeValue(error);
+  return error instanceof Error ? `${error.name}: ${String(error.message).trimEnd()}` : describeValue(error);
 }
 
-function describeFailure(seed: number, run: Run, replay: Run): string {
+function describeFailure(seed: number, run: Run, replay: Run, keepsState: boolean): string {
   const { error, isFromCheck } = run.failure as NonNullable<Run["failure"]>;
   const { wasCancelled, fingerprint } = run.loop;
   const isFaithful = replay.failure !== null && replay.loop.fingerprint.value === fingerprint.value;
+  let doubt = keepsState ? "an order that passed at first now fails too" : null;
+  if (!isFaithful) doubt = `run again with that seed, it ${replay.failure ? "took other steps" : "passed"}`;
   return [
     `${isFromCheck ? "The check" : "The test"} failed with seed ${seed}${wasCancelled ? ", after a cancellation" : ""}.`,
     describeError(error),
@@ -97,9 +138,9 @@ function describeFailure(seed: number, run: Run, replay: Run): string {
     "",
     isFaithful ? replay.loop.stepsBefore(replay.failure?.error) : run.loop.stepsBefore(error),
     "",
-    isFaithful
+    doubt === null
       ? `To replay it, pass { seed: ${seed}${wasCancelled ? ", cancel: true" : ""} } to explore.`
-      : `The test is not deterministic: run again with that seed, it ${replay.failure ? "took other steps" : "passed"}. ${USUAL_CAUSES}`,
+      : `The test is not deterministic: ${doubt}. ${USUAL_CAUSES}`,
   ].join("\n");
 }
 
@@ -111,7 +152,8 @@ function* cancelPoints(count: number, limit: number, random: () => number): Gene
 
 /**
  * Runs `test` as `simulate` would, many times, each with another order of ready tasks and tied
- * timers. It rejects with an ExploreError at the first failure, deadlock or forgotten `yield*`.
+ * timers. It rejects with an ExploreError at the first failure, deadlock or forgotten `yield*`,
+ * and if the test changes its steps from one run to the next with no outside cause.
  * With `cancel`, it also cancels the test at each wait in turn: a run that unwinds cleanly passes,
  * and `check` then looks for what leaked.
  *

@@ -44,7 +44,7 @@ class ExploredTask extends NamedTask implements Contender {
 
 export interface ExploringOptions {
   readonly history: History;
-  /** Real time for which a promise or a callback may keep every task waiting. */
+  /** Real time for which a promise, a callback, I/O or a thread may keep every task waiting. */
   readonly patienceMs: number;
   /** Whether to pay for the source line of each wait. */
   readonly findsLines: boolean;
@@ -68,9 +68,9 @@ export class ExploringLoop extends VirtualLoop {
   private readonly logsAtFailure = new Map<unknown, StepLog>();
   private logAtStop: StepLog | null = null;
   private readonly labels = new Labels();
-  private handedOver: Fiber | null = null;
   /** Whether a task has suspended or been woken since the last cancellation point. */
   private hasChanged = false;
+  /** Set while a task retries the wait that it was resumed in. An inline child must not leave it set for its parent. */
   private mayFinishAtOnce = false;
   private needsHostTurn = false;
   private breakDeadlock: () => void = () => {};
@@ -103,7 +103,7 @@ export class ExploringLoop extends VirtualLoop {
     super.adopt(root);
     this.spawned(root.fiber);
     this.breakDeadlock = deadlockBreaker(root);
-    root.onEnding = () => clearTimeout(this.patienceTimer);
+    root.onEnding = () => this.stopPatience();
   }
 
   override random(): number {
@@ -123,9 +123,9 @@ export class ExploringLoop extends VirtualLoop {
     return true;
   }
 
+  /** A busy loop also lets other tasks in between a child's end and its parent's next turn. */
   override handOver(fiber: Fiber): void {
-    if (this.isAwake && this.handedOver === null) this.handedOver = fiber;
-    else this.enqueue(fiber.slot);
+    this.enqueue(fiber.slot);
   }
 
   spawned(fiber: Fiber): void {
@@ -152,13 +152,15 @@ export class ExploringLoop extends VirtualLoop {
     task.learnName(fiber);
     this.mayFinishAtOnce = true;
     this.fingerprint.chose(task.id);
-    clearTimeout(this.patienceTimer);
+    this.stopPatience();
   }
 
   override suspended(fiber: Fiber): void {
     super.suspended(fiber);
+    this.mayFinishAtOnce = false;
     this.taskOf(fiber).learnName(fiber);
     this.hasChanged = true;
+    if (this.isClockHeld || fiber.wait?.isEndedByHost) this.fingerprint.reachedOutside();
     if (!fiber.wait?.isEndedByHost) return;
     // Microtasks run before the next choice, so that a task whose promise is about to settle takes part in it.
     this.needsHostTurn = true;
@@ -166,6 +168,7 @@ export class ExploringLoop extends VirtualLoop {
   }
 
   ended(fiber: Fiber): void {
+    this.mayFinishAtOnce = false;
     const ending = fiber.flags & FAILED ? "fails" : fiber.flags & RETURNED ? "returns" : "is unwound";
     this.fingerprint.saw(ending);
     this.note(this.taskOf(fiber), ending, null);
@@ -183,9 +186,6 @@ export class ExploringLoop extends VirtualLoop {
   protected override nextSlot(): number {
     if (this.turns > 2 * MAX_TURNS) return 0;
     if (this.hasChanged) this.passCancelPoint();
-    const handedOver = this.handedOver;
-    this.handedOver = null;
-    if (handedOver !== null) return handedOver.slot;
     // Tied timers all wake their tasks before the choice, which so decides among them too.
     if (this.timers.fireDue(this.now())) this.passCancelPoint();
     const slot = this.chooseSlot();
@@ -205,6 +205,7 @@ export class ExploringLoop extends VirtualLoop {
     const chosen = this.strategy.choose();
     if (chosen === undefined) return 0;
     if (this.order.length < MAX_TURNS_KNOWN) this.order.push({ arrivals, chosen: chosen.id });
+    if (chosen.id === -1) this.fingerprint.reachedOutside();
     return chosen.slot;
   }
 
@@ -215,15 +216,30 @@ export class ExploringLoop extends VirtualLoop {
       this.failHere(this.breakDeadlock);
       return;
     }
+    this.startPatience("a promise or a callback");
+  }
+
+  protected override held(): void {
+    this.startPatience("I/O or another thread, which also stops the virtual clock");
+  }
+
+  private startPatience(waitedOn: string): void {
+    const root = this.root as Root;
     const { patienceMs } = this.options;
-    clearTimeout(this.patienceTimer);
     if (patienceMs > 2 ** 31 - 1) return;
-    this.patienceTimer = setTimeout(() => {
-      this.hasOverrun = true;
-      const fact = `Every task has been waiting for ${patienceMs} ms of real time, some on a promise or a callback.`;
+    this.patienceTimer ??= setTimeout(() => {
+      this.patienceTimer = undefined;
+      const fact = `Every task has been waiting for ${patienceMs} ms of real time, some on ${waitedOn}.`;
       const fix = "If that one is only slow, raise the patience option.";
-      this.failHere(() => root.fail(new DeadlockError(`${fact} ${fix}\n${describeTree(root.fiber)}`)));
+      const fail = () => root.fail(new DeadlockError(`${fact} ${fix}\n${describeTree(root.fiber)}`));
+      this.failHere(this.hasOverrun ? this.breakDeadlock : fail);
+      this.hasOverrun = true;
     }, patienceMs);
+  }
+
+  private stopPatience(): void {
+    clearTimeout(this.patienceTimer);
+    this.patienceTimer = undefined;
   }
 
   private stopEndlessRun(): void {

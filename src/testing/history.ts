@@ -1,5 +1,7 @@
 /** Enough to cover the start of many runs, which is where they overlap. */
 const MAX_REMEMBERED = 50_000;
+/** Unlike any task's id or cancellation point. */
+const OUTSIDE = 2 ** 30;
 
 /**
  * Notices a test that is not deterministic, at the cost of no extra run: wherever two runs have had
@@ -7,12 +9,18 @@ const MAX_REMEMBERED = 50_000;
  */
 export class History {
   hasDiverged = false;
+  /** It diverged before any promise, callback, I/O or thread had a say, so the test itself is the cause. */
+  hasDivergedUnaided = false;
   private readonly nextByPast = new Map<number, number>();
 
-  expect(past: number, next: number): void {
+  expect(past: number, next: number, isUnaided: boolean): void {
     const known = this.nextByPast.get(past);
-    if (known !== undefined) this.hasDiverged ||= known !== next;
-    else if (this.nextByPast.size < MAX_REMEMBERED) this.nextByPast.set(past, next);
+    if (known === undefined) {
+      if (this.nextByPast.size < MAX_REMEMBERED) this.nextByPast.set(past, next);
+    } else if (known !== next) {
+      this.hasDiverged = true;
+      this.hasDivergedUnaided ||= isUnaided;
+    }
   }
 }
 
@@ -20,6 +28,7 @@ export class History {
 export class Fingerprint {
   private low = 0;
   private high = 0;
+  private isUnaided = true;
   private readonly history: History;
 
   constructor(history: History) {
@@ -37,10 +46,16 @@ export class Fingerprint {
     this.high = Math.imul(this.high ^ (this.high >>> 13) ^ code ^ this.low, 0xc2b2ae35) + 1;
   }
 
+  /** From here on, the run depends on something that the seed does not decide. */
+  reachedOutside(): void {
+    this.isUnaided = false;
+    this.chose(OUTSIDE);
+  }
+
   /** Something that the test did. */
   saw(event: string): void {
     const code = Bun.hash.crc32(event);
-    this.history.expect(this.value, code);
+    this.history.expect(this.value, code, this.isUnaided);
     this.chose(code);
   }
 }

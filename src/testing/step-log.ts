@@ -1,3 +1,4 @@
+import { printable } from "../core/names.ts";
 import { type Site, shortPlace } from "../core/source-site.ts";
 
 const STEPS_SHOWN = 24;
@@ -27,7 +28,7 @@ export class StepLog {
 
   toString(): string {
     const first = Math.max(0, this.count - STEPS_SHOWN);
-    const width = Math.max(0, ...this.recent.map((step) => step.task?.title.length ?? 0));
+    const width = Math.max(0, ...this.recent.map((step) => printable(step.task?.title ?? "").length));
     const lines: string[] = [];
     let nowMs = 0;
     for (let index = first; index < this.count; index++) {
@@ -35,7 +36,8 @@ export class StepLog {
       if (step.nowMs !== nowMs) lines.push(`  -- at ${step.nowMs} ms --`);
       nowMs = step.nowMs;
       const place = step.site?.place;
-      const text = step.task === null ? `-- ${step.action} --` : `${step.task.title.padEnd(width)}  ${step.action}`;
+      const action = printable(step.action);
+      const text = step.task === null ? `-- ${action} --` : `${printable(step.task.title).padEnd(width)}  ${action}`;
       lines.push(`  ${text}${place ? ` (${shortPlace(place)})` : ""}`);
     }
     return `${first === 0 ? "Steps" : `Last ${STEPS_SHOWN} of ${this.count} steps`}:\n${lines.join("\n")}`;

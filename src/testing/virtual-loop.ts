@@ -63,7 +63,9 @@ export class VirtualLoop extends Loop implements Observer {
   protected override rest(): boolean {
     if (this.timers.fireDue(this.nowMs) || !this.listenForThreads()) return false;
     this.setHostTimer(Infinity);
-    if (this.openRoots > 0 && !this.isClockHeld) this.planJump();
+    if (this.openRoots === 0) return true;
+    if (this.isClockHeld) this.held();
+    else this.planJump();
     return true;
   }
 
@@ -75,7 +77,10 @@ export class VirtualLoop extends Loop implements Observer {
   /** Every task waits, microtasks have run, and no timer or thread can wake a task. */
   protected stalled(): void {}
 
-  private get isClockHeld(): boolean {
+  /** Every task waits, and some on I/O or a thread, so the clock stands. It may be called again for the same wait. */
+  protected held(): void {}
+
+  protected get isClockHeld(): boolean {
     return this.remoteWaits > 0 || this.holders.size > 0;
   }
 

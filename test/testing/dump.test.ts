@@ -1,4 +1,7 @@
 import { expect, test } from "bun:test";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import {
   all,
   Channel,
@@ -207,3 +210,19 @@ test(
   },
   TIMEOUT_MS,
 );
+
+test("a folder with brackets in its name hides no task's name", () => {
+  const folder = mkdtempSync(join(tmpdir(), "app (copy) "));
+  try {
+    const source = [
+      `import { dump, run, task } from ${JSON.stringify(Bun.resolveSync("bun-cmp", import.meta.dir))};`,
+      "const load = task(function* () { return dump(); });",
+      "console.log(await run(load()));",
+    ];
+    writeFileSync(join(folder, "app.ts"), source.join("\n"));
+    const { stdout } = Bun.spawnSync([process.execPath, join(folder, "app.ts")]);
+    expect(stdout.toString().trim()).toBe("load [load (app.ts:2)] is running");
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+});

@@ -9,6 +9,7 @@ import {
   park,
   ResetEvent,
   retry,
+  run,
   Semaphore,
   scope,
   shield,
@@ -227,6 +228,56 @@ describe("failures", () => {
     expect(found.message).toContain("patience");
   });
 
+  test("so is a wait on another thread, also in cleanup", async () => {
+    const body = function* () {
+      defer(park(() => {}));
+      yield* park(() => {});
+    };
+    const found = await failureOf(body, { patience: 20 });
+    expect(found.cause).toBeInstanceOf(DeadlockError);
+    expect(found.message).toContain("another thread");
+  });
+
+  test("include those of a check that is a generator or a task", async () => {
+    const error = new Error("leak");
+    function* check() {
+      yield* yieldNow();
+      throw error;
+    }
+    expect((await failureOf(() => sleep(1), { check })).cause).toBe(error);
+    expect((await failureOf(() => sleep(1), { check: task(check) })).cause).toBe(error);
+  });
+
+  test.each([0, 1])(
+    "include a lost update between a child's end, after %d waits, and its parent's turn",
+    async (waits) => {
+      await failureOf(function* () {
+        let count = 0;
+        const increment = task(function* () {
+          const seen = yield* timeout(5, function* () {
+            if (waits > 0) yield* yieldNow();
+            return count;
+          });
+          count = seen + 1;
+        });
+        yield* all([increment(), increment()]);
+        expect(count).toBe(2);
+      });
+    },
+  );
+
+  test("survive an odd message, and a name cannot forge a step", async () => {
+    const error = Object.defineProperty(new Error(), "message", { value: undefined });
+    const found = await failureOf(() =>
+      scope(function* (tasks) {
+        tasks.spawn(() => Promise.reject(error), { name: "a\n\x1b[2Jb" });
+      }),
+    );
+    expect(found.cause).toBe(error);
+    expect(found.message).toContain("a\\x0a\\x1b[2Jb[2]");
+    expect(error.stack).not.toContain("\x1b");
+  });
+
   test(
     "a test that never ends is one",
     async () => {
@@ -249,7 +300,7 @@ describe("determinism", () => {
     expect(found.message).not.toContain("To replay");
   });
 
-  test("a test that passes by different steps each time gets one warning, and a steady one none", async () => {
+  test("a test that passes by different steps after a promise gets one warning, and a steady one none", async () => {
     using warn = spyOn(console, "warn").mockImplementation(() => {});
     const flaky = task(function* (attempt: number) {
       yield* all([sleep(1), timeout(1, wait(Promise.resolve())), sleep(1)]);
@@ -261,10 +312,31 @@ describe("determinism", () => {
 
     let runs = 0;
     await explore(function* () {
+      yield* wait(Promise.resolve());
       if (runs++ % 2) yield* yieldNow();
     });
     expect(warn).toHaveBeenCalledTimes(1);
     expect(warn.mock.calls[0]?.[0]).toContain("not deterministic");
+  });
+
+  test("a cache that spares later runs the race is a failure, not a pass", async () => {
+    let isLoaded = false;
+    const found = await failureOf(function* () {
+      if (!isLoaded) yield* all([sleep(1), sleep(1)]);
+      isLoaded = true;
+    });
+    expect(found.cause).toBeInstanceOf(UsageError);
+    expect(found.message).toContain("not deterministic");
+  });
+
+  test("a failure that earlier runs caused is not said to replay", async () => {
+    let count = 0;
+    const found = await failureOf(function* () {
+      yield* sleep(1);
+      expect(++count).toBe(1);
+    });
+    expect(found.message).toContain("not deterministic");
+    expect(found.message).not.toContain("To replay");
   });
 
   test("one seed gives one series of orders, also beside another search", async () => {
@@ -319,6 +391,29 @@ describe("what it keeps", () => {
       yield* all([poll, poll, set]);
     }));
 
+  test.each([
+    ["scope", () => scope(function* () {})],
+    ["timeout", () => timeout(5, function* () {})],
+  ])("L8: nor does one that polls through %s", (_name, pause) =>
+    explore(
+      function* () {
+        let isSet = false;
+        const poll = function* () {
+          for (let round = 0; !isSet; round++) {
+            if (round > 10_000) throw new Error("The other task starved.");
+            yield* pause();
+          }
+        };
+        const set = function* () {
+          yield* yieldNow();
+          isSet = true;
+        };
+        yield* all([poll, set]);
+      },
+      { runs: 10 },
+    ),
+  );
+
   test("S10 and S11: timers keep deadline order, and a lock its line", () =>
     explore(function* () {
       const mutex = new Mutex();
@@ -357,6 +452,14 @@ test.each([
   const error = await explore(function* () {}, options as never).catch((error) => error);
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toContain(word);
+});
+
+test("a test that hides its tasks behind run() is refused, since it would pass unexplored", async () => {
+  for (const body of [() => run(sleep(1)), async () => void (await run(sleep(1)))]) {
+    const error = await explore(body).catch((error) => error);
+    expect(error).toBeInstanceOf(UsageError);
+    expect(error.message).toContain("function*");
+  }
 });
 
 test("a Task, which could run only once, is refused", () =>
