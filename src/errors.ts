@@ -58,7 +58,10 @@ export function addFailure(first: unknown, later: unknown): unknown {
 /** A short description of a bad argument, for an error message. */
 export function describeValue(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.slice(0, 60));
-  return isObject(value) ? `a value of type ${value.constructor?.name ?? "Object"}` : String(value);
+  if (!isObject(value)) return String(value);
+  // Its class is one of the runtime's own, whose name would mean nothing to the user.
+  if ((value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag] === "Task") return "a Task";
+  return `a value of type ${value.constructor?.name ?? "Object"}`;
 }
 
 /** Throws unless `value` is a whole number from `least` up. `Infinity` counts as one. */

@@ -42,6 +42,10 @@ export abstract class Task<out T> {
     return this as unknown as Iterator<Suspension, T, unknown>;
   }
 
+  get [Symbol.toStringTag](): string {
+    return "Task";
+  }
+
   /** Makes `await task` a compile error, and a UsageError at run time. */
   // biome-ignore lint/suspicious/noThenProperty: the trap that T2 asks for
   then(_misuse: "Use yield* inside a task, or run(task) outside one"): never {

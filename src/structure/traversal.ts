@@ -50,7 +50,8 @@ export class Traversal<T> extends Group<void> {
 
   private *feed(reader: Reader<T>, concurrency: number, visit: TraversalPlan<T>["visit"]): Coroutine<void> {
     for (let index = 0; ; index++) {
-      this.freeSlot = new Gate(this.inProgress < concurrency, "a free slot");
+      const isFree = this.inProgress < concurrency;
+      this.freeSlot = new Gate(isFree, isFree ? "the next item" : "a free slot");
       yield* this.freeSlot;
       const item = reader.pull ? reader.pull() : yield* reader.receive?.() as Task<T | typeof END>;
       if (item === END) return;
