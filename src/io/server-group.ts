@@ -45,6 +45,7 @@ export class ServerGroup extends Group<never> {
   private name: string;
   private readonly options: ServeOptions;
   private readonly handler: Handler<unknown>;
+  private readonly undoers = new WeakMap<Fiber, (() => void)[]>();
   private isStopping = false;
   private onStopping: () => void = () => {};
 
@@ -87,6 +88,7 @@ export class ServerGroup extends Group<never> {
   }
 
   protected onChildEnded(child: Fiber): void {
+    if (child.flags & FAILED || !(child.flags & RETURNED)) for (const undo of this.undoers.get(child) ?? []) undo();
     const onEnded = child.extras?.onEnded;
     if (onEnded) onEnded(child);
     else if (child.flags & FAILED) this.failWith(child);
@@ -108,6 +110,11 @@ export class ServerGroup extends Group<never> {
     child.needExtras().onEnded = onEnded;
     child.loop.launch(child);
     return child;
+  }
+
+  /** Calls `undo` if `child` fails or is cancelled, since Bun then never sees what it was about to return. */
+  unlessReturned(child: Fiber, undo: () => void): void {
+    this.undoers.set(child, [...(this.undoers.get(child) ?? []), undo]);
   }
 
   /** Whether `launch` may still be called. */

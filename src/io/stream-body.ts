@@ -30,7 +30,8 @@ export type WriteBody = (data: Uint8Array | string) => Task<void>;
  */
 export function streamBody(produce: Action<[write: WriteBody]>): ReadableStream<Uint8Array> {
   checkFunction("The argument of streamBody()", produce);
-  const server = enclosingServer();
+  const handler = enclosingHandler();
+  const server = handler.owner as ServerGroup;
   const { context } = thread.fiber as Fiber;
   /** Writes that wait for a pull or for the end, oldest first. */
   const waiting = new Set<() => void>();
@@ -75,20 +76,31 @@ export function streamBody(produce: Action<[write: WriteBody]>): ReadableStream<
     else body.error();
   };
 
+  const abandon = (): void => {
+    // A cancellation discards the failure of each write that it reaches.
+    finish("abandoned");
+    if (producer) cancel(producer);
+  };
+
+  // A body that the handler has piped somewhere is already being read, and nobody else would cancel it.
+  server.unlessReturned(handler, () => {
+    if (state !== "open") return;
+    body.error(new CancelledError("The handler that made this response body did not return it."));
+    abandon();
+  });
+
   return new ReadableStream<Uint8Array>(
     {
-      pull(controller) {
+      start(controller) {
         body = controller;
+      },
+      pull() {
         hasRoom = true;
         if (producer) waiting.values().next().value?.();
         else if (server.isRunning) producer = server.launch(produce, [write], onEnded, context ?? undefined);
-        else controller.error(new CancelledError("The server has stopped."));
+        else body.error(new CancelledError("The server has stopped."));
       },
-      cancel() {
-        // A cancellation discards the failure of each write that it reaches.
-        finish("abandoned");
-        if (producer) cancel(producer);
-      },
+      cancel: abandon,
     },
     { highWaterMark: 0 },
   );
@@ -100,9 +112,9 @@ function writeFailure(state: "ended" | "abandoned"): Error {
     : ioError("EPIPE", "Cannot write to a response body whose client has left");
 }
 
-function enclosingServer(): ServerGroup {
+function enclosingHandler(): Fiber {
   for (let fiber = thread.fiber; fiber !== null; fiber = fiber.parent) {
-    if (fiber.owner instanceof ServerGroup) return fiber.owner;
+    if (fiber.owner instanceof ServerGroup) return fiber;
   }
   throw new UsageError(
     "streamBody() was called outside a handler of serve(), or after an await in one. Call it from a function* handler.",

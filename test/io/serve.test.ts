@@ -435,6 +435,33 @@ describe("streamBody", () => {
     });
   }
 
+  for (const cause of ["fails", "is cancelled"]) {
+    test(`the task of a body that is already piped is cancelled when its handler ${cause}`, () => {
+      const [started, cleaned] = [new ResetEvent(), new ResetEvent()];
+      const produce = function* (write: WriteBody) {
+        defer(() => cleaned.set());
+        started.set();
+        for (;;) yield* write("piece");
+      };
+      return against(
+        { onError() {} },
+        function* () {
+          streamBody(produce).pipeThrough(new TransformStream());
+          yield* started.wait();
+          if (cause === "is cancelled") yield* sleep(Infinity);
+          throw new Error("after piping");
+        },
+        function* (url) {
+          using client = yield* request(url);
+          yield* started.wait();
+          if (cause === "is cancelled") client.close();
+          yield* cleaned.wait();
+          expect(log).toBe("");
+        },
+      );
+    });
+  }
+
   test("L11: its task sees the context that streamBody was called in", () => {
     const storage = new AsyncLocalStorage<string>();
     const report = function* (write: WriteBody) {
