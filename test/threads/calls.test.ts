@@ -56,6 +56,29 @@ describe.each(drivers)("under %s", (_name, drive) => {
     expect(rig.pool.stats()).toEqual({ workers: 2, queued: 0, running: 0, completed: 5002, stolen: 0 });
   });
 
+  test("P1: a shared buffer that the Worker still holds needs no port again", async () => {
+    await using rig = rigged({ size: 1 });
+    const buffer = new SharedArrayBuffer(8);
+    await drive(rig.jobs.keep(buffer));
+    using toPort = spyOn(MessagePort.prototype, "postMessage");
+    new Uint8Array(buffer).fill(3);
+    expect(await drive(rig.jobs.sum({ bytes: new Uint8Array(buffer, 2, 4) }))).toBe(12);
+    expect(toPort).not.toHaveBeenCalled();
+  });
+
+  test("P2: the transfer of a call that fails or never starts moves nothing in a later call", async () => {
+    await using rig = rigged({ size: 1 });
+    const bytes = new Uint8Array([5]);
+    const marked = () => transfer(bytes, [bytes.buffer]);
+    await drive(
+      scope(function* (children) {
+        yield* settle(rig.jobs.list(marked(), () => {}));
+        children.spawn(rig.jobs.echo(marked())).cancel();
+      }),
+    );
+    expect([await drive(rig.jobs.sum({ bytes })), bytes.length]).toEqual([5, 1]);
+  });
+
   test("P2: a SharedArrayBuffer at any depth stays shared, both ways", async () => {
     await using rig = rigged({ size: 1 });
     const numbers = new Int32Array(new SharedArrayBuffer(8));

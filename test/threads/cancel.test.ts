@@ -1,5 +1,19 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
-import { all, race, run, scope, settle, sleep, type Task, task, type Work, WorkerExitError, yieldNow } from "bun-cmp";
+import {
+  all,
+  any,
+  dump,
+  race,
+  run,
+  scope,
+  settle,
+  sleep,
+  type Task,
+  task,
+  type Work,
+  WorkerExitError,
+  yieldNow,
+} from "bun-cmp";
 import { simulate } from "bun-cmp/testing";
 import { drivers, failureOf } from "../core/support.ts";
 import { rigged, TIMEOUT_MS, until } from "./support.ts";
@@ -41,6 +55,34 @@ describe.each(drivers)("under %s", (_name, drive) => {
     expect(String(error)).toBe("RangeError: cleanup failed");
   });
 
+  test.each(["sleepUntilCancelled", "asyncParent"] as const)(
+    "S3: any does not pass over a cleanup that fails in the job %s",
+    async (name) => {
+      await using rig = rigged({ size: 1, killAfter: Infinity });
+      const error = await failureOf(drive(any([rig.jobs[name](true), rig.hear("sleeping")])));
+      expect(String(error)).toBe("RangeError: cleanup failed");
+    },
+  );
+
+  test("S3: any passes over a cancelled job's own failure", async () => {
+    await using rig = rigged({ size: 1, killAfter: Infinity });
+    const winner = await drive(
+      scope(function* (children) {
+        const first = children.spawn(any([rig.jobs.failAfterGate(0), rig.hear("at gate 0")]));
+        yield* until(() => dump().includes("the job failAfterGate to stop"));
+        rig.open(0);
+        return yield* settle(first.join());
+      }),
+    );
+    expect(winner.status).toBe("fulfilled");
+  });
+
+  test("S4: a cancelled async job starts no further subjob", async () => {
+    await using rig = rigged({ size: 1, killAfter: Infinity });
+    await drive(cancelAt(rig.jobs.startSubjobOnceCancelled(), rig.hear("polling")));
+    expect(rig.events.tryReceive()).toEqual({ value: "CancelledError" });
+  });
+
   test.each([false, true])("P5: a job that polls stops, and keeps its Worker (it throws: %p)", async (thenThrow) => {
     await using rig = rigged({ size: 1, killAfter: Infinity });
     const thread = await drive(rig.jobs.thread());
@@ -75,8 +117,8 @@ describe.each(drivers)("under %s", (_name, drive) => {
     );
   });
 
-  test("P5: a task job's neighbour completes, and a spinning job's gets WorkerExitError", async () => {
-    await using rig = rigged({ size: 1, concurrency: 2, killAfter: 500 });
+  test("P5: a cancelled task job's neighbour completes", async () => {
+    await using rig = rigged({ size: 1, concurrency: 2, killAfter: Infinity });
     await drive(
       scope(function* (children) {
         const first = children.spawn(rig.jobs.taskWaitingAt(0));
@@ -85,7 +127,14 @@ describe.each(drivers)("under %s", (_name, drive) => {
         yield* rig.hear("cleaned up");
         rig.open(0);
         expect(yield* first.join()).toBe(0);
+      }),
+    );
+  });
 
+  test("P5: a cancelled spinning job's neighbour gets WorkerExitError", async () => {
+    await using rig = rigged({ size: 1, concurrency: 2, killAfter: 10 });
+    await drive(
+      scope(function* (children) {
         const second = children.spawn(settle(rig.jobs.taskWaitingAt(1)));
         yield* rig.hear("at gate 1");
         yield* cancelAt(rig.jobs.spin(), rig.hear("spinning"));
@@ -108,7 +157,6 @@ describe.each(drivers)("under %s", (_name, drive) => {
         rig.open(0);
         // This thread learns nothing until the Worker is in its next job, and by then the kill is due.
         while (rig.events.tryReceive() === undefined) Bun.sleepSync(1);
-        Bun.sleepSync(2);
         yield* sleep(5);
         rig.open(1);
         expect(yield* next.join()).toBeNumber();
@@ -120,7 +168,7 @@ describe.each(drivers)("under %s", (_name, drive) => {
     await using rig = rigged({ size: 2, killAfter: Infinity });
     await drive(cancelAt(rig.jobs.delegate("poll"), rig.hear("polling")));
     expect(rig.events.tryReceive()).toEqual({ value: "saw cancellation" });
-    await drive(cancelAt(rig.jobs.asyncParent(), rig.hear("sleeping")));
+    await drive(cancelAt(rig.jobs.asyncParent(false), rig.hear("sleeping")));
     expect(rig.events.tryReceive()).toEqual({ value: "cleaned up" });
   });
 

@@ -19,6 +19,7 @@ import {
 } from "bun-cmp";
 import { drivers, failureOf } from "../core/support.ts";
 import { seededRandom } from "../support/random-value.ts";
+import { liveBuffers } from "./fixtures/live-buffers.ts";
 import type { Order } from "./fixtures/sender.ts";
 import { fixture, TIMEOUT_MS, until } from "./support.ts";
 
@@ -235,6 +236,18 @@ test("numbers keep their identity, and for await reads to the close", async () =
   expect(await Array.fromAsync(channel)).toStrictEqual(values);
 });
 
+test("a cancelled send does not keep its channel's memory alive", async () => {
+  const count = 200;
+  const before = liveBuffers();
+  for (let made = 0; made < count; made++) {
+    const sender = new Sender(new SharedChannel(1).handle);
+    sender.trySend(1);
+    await run(race([sender.send(2), yieldNow()]));
+  }
+  // Bun's event loop ends the waits.
+  while (liveBuffers() - before > count / 2) await new Promise(setImmediate);
+});
+
 test("a waiting send holds the value as it was when the send began", async () => {
   const channel = new SharedChannel<{ n: number }>(1);
   const sender = new Sender(channel.handle);
@@ -267,14 +280,18 @@ test("what bytes cannot carry makes a send throw, and the channel goes on", asyn
   const channel = new SharedChannel<unknown>();
   const sender = new Sender(channel.handle);
   const bytes = new Uint8Array(4);
-  for (const value of [{ deep: new SharedArrayBuffer(4) }, transfer(bytes, [bytes.buffer]), new Blob(["x"])]) {
-    expect(() => sender.trySend(value)).toThrow(UsageError);
-    expect(await failureOf(run(sender.send(value)))).toBeInstanceOf(UsageError);
+  const makers = [
+    () => ({ deep: new SharedArrayBuffer(4) }),
+    () => transfer(bytes, [bytes.buffer]),
+    () => new Blob([]),
+  ];
+  for (const make of makers) {
+    expect(() => sender.trySend(make())).toThrow(UsageError);
+    expect(await failureOf(run(sender.send(make())))).toBeInstanceOf(UsageError);
   }
   expect(() => sender.sendSync(() => {})).toThrow(/clone/i);
-  expect(bytes.length).toBe(4);
-  sender.sendSync("fine");
-  expect(drain(channel)).toEqual(["fine"]);
+  sender.sendSync(bytes);
+  expect(drain(channel)).toEqual([new Uint8Array(4)]);
 });
 
 test("misuse gets a UsageError", () => {

@@ -1,6 +1,7 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
-import { scope, transfer, UsageError, yieldNow } from "bun-cmp";
+import { all, run, scope, transfer, UsageError, yieldNow } from "bun-cmp";
 import { drivers, failureOf } from "../core/support.ts";
+import { liveBuffers } from "./fixtures/live-buffers.ts";
 import { rigged, TIMEOUT_MS } from "./support.ts";
 
 setDefaultTimeout(TIMEOUT_MS);
@@ -14,6 +15,22 @@ describe.each(drivers)("under %s", (_name, drive) => {
     const { stolen, ...counts } = rig.pool.stats();
     expect(stolen).toBeGreaterThan(0);
     expect(counts).toEqual({ workers: 2, queued: 0, running: 0, completed: 999 });
+  });
+
+  test.each([2, 64])("P4: two Workers are both busy on a merge sort of shared memory, in %d parts", async (parts) => {
+    await using rig = rigged({ size: 2 });
+    const shared = () => new Int32Array(new SharedArrayBuffer(4 * 4096));
+    const items = shared();
+    items.set(items.map((_, index) => Math.imul(index, 2654435761)));
+    const sorted = items.toSorted();
+    const threads = await drive(rig.jobs.mergeSort(items, shared(), items.length / parts));
+    expect(new Set(threads).size).toBe(2);
+    expect([...items]).toEqual([...sorted]);
+  });
+
+  test("P2: a subjob that is stolen from a busy Worker gets its arguments as they were, host objects too", async () => {
+    await using rig = rigged({ size: 2 });
+    expect(await drive(rig.jobs.changeArgumentsOfStolenSubjob())).toEqual(["before", "blob", true, 8]);
   });
 
   test.each([1, 2])("P4: subjobs nest to any depth on a pool of %d", async (size) => {
@@ -68,4 +85,14 @@ describe.each(drivers)("under %s", (_name, drive) => {
     await using rig = rigged({ size: 1 });
     expect(await failureOf(drive(rig.jobs.badSubjob()))).toBeInstanceOf(UsageError);
   });
+});
+
+test("no thread keeps the shared buffers of subjobs that have ended", async () => {
+  await using rig = rigged({ size: 2 });
+  const rounds = 200;
+  const before = liveBuffers();
+  for (let round = 0; round < rounds; round++) await run(rig.jobs.lendBuffer());
+  expect(liveBuffers() - before).toBeLessThan(rounds / 2);
+  const onWorkers = await run(all([rig.jobs.countBuffers(), rig.jobs.countBuffers()]));
+  expect(Math.max(...onWorkers)).toBeLessThan(rounds / 2);
 });

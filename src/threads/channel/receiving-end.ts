@@ -77,16 +77,15 @@ export class ReceivingEnd implements NewsSource {
 }
 
 class Receive<T> extends Take<T> {
-  declare private readonly end: ReceivingEnd;
-  declare private readonly atEnd: () => unknown;
+  private readonly end: ReceivingEnd;
+  private readonly atEnd: () => unknown;
   /** Set while this wait is counted by the listener. */
-  declare private loop: Loop | null;
+  private loop: Loop | null = null;
 
   constructor(end: ReceivingEnd, atEnd: () => unknown) {
     super(end.line);
     this.end = end;
     this.atEnd = atEnd;
-    this.loop = null;
   }
 
   available(): number {

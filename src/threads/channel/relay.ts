@@ -28,6 +28,11 @@ export function relayWake(watch: Watch): void {
   relay.postMessage(watch);
 }
 
+/** Ends the waits on a word, also one that the helper has yet to begin. */
+export function relayNotify(memory: SharedArrayBuffer, word: number): void {
+  relay?.postMessage({ memory, word });
+}
+
 function relaySource(): string {
   return `const wake = ${wakeSource()};
 const watches = new Map();
@@ -35,6 +40,10 @@ let table;
 onmessage = async ({ data }) => {
   if (table === undefined) {
     table = data;
+    return;
+  }
+  if (data.watcher === undefined) {
+    Atomics.notify(new Int32Array(data.memory), data.word);
     return;
   }
   const isWatched = watches.has(data.watcher);

@@ -8,20 +8,17 @@ import type { Packed, SendingEnd } from "./sending-end.ts";
 
 /** A reservation holds room against this Sender's other tasks, but not against other threads. So a take can miss. */
 export class Send extends Take<void> {
-  declare private readonly end: SendingEnd;
-  declare private value: unknown;
-  declare private packed: Packed | null;
-  declare private hasMissed: boolean;
+  private readonly end: SendingEnd;
+  private value: unknown;
+  private packed: Packed | null = null;
+  private hasMissed = false;
   /** Set while this wait is counted by the listener. */
-  declare private loop: Loop | null;
+  private loop: Loop | null = null;
 
   constructor(end: SendingEnd, value: unknown) {
     super(end.line);
     this.end = end;
     this.value = value;
-    this.packed = null;
-    this.hasMissed = false;
-    this.loop = null;
   }
 
   /** A newcomer just tries, since a miss costs no more than a look. */
@@ -68,6 +65,7 @@ export class Send extends Take<void> {
     this.stopListening();
     const hasWithdrawn = super.cancel();
     this.end.watchForRoom();
+    this.end.stopWatchingIfIdle();
     return hasWithdrawn;
   }
 

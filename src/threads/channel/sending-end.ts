@@ -7,7 +7,7 @@ import { Encoder } from "../codec/encoder.ts";
 import { Listener, type NewsSource } from "../listener.ts";
 import type { SenderHandle } from "../shared-channel.ts";
 import { checkHandle, thisThread } from "./handle.ts";
-import { relayWake } from "./relay.ts";
+import { relayNotify, relayWake } from "./relay.ts";
 import { Send } from "./send.ts";
 
 /** From native/channel_exports.zig. */
@@ -31,7 +31,9 @@ export class SendingEnd implements NewsSource {
   isHeldBack = false;
   /** It failed for lack of memory. */
   isStarved = false;
+  /** Whether a wait on the room word may be pending, on this thread or on its relay. */
   private isWatching = false;
+  private isRelayWatching = false;
   private readonly watcher = ++watchers;
   private readonly isOnReceivingThread: boolean;
 
@@ -69,7 +71,7 @@ export class SendingEnd implements NewsSource {
     encoder.encode(value);
     if (!encoder.needsPort && encoder.length <= this.memory.maxValueBytes) return encoder;
     const { needsPort, length } = encoder;
-    encoder.release();
+    encoder.discard();
     if (!needsPort) {
       throw new RangeError(
         `This value takes ${length} bytes, and a SharedChannel holds ${this.memory.maxValueBytes}. Send it in parts.`,
@@ -122,6 +124,14 @@ export class SendingEnd implements NewsSource {
     else if (line.reserved === 0) this.listener.arm();
   }
 
+  /** After a cancellation. A pending wait would keep the channel's memory alive, and only a notify ends one. */
+  stopWatchingIfIdle(): void {
+    if (!this.line.isClear) return;
+    if (this.isWatching) this.memory.notifySenders();
+    if (this.isRelayWatching) relayNotify(this.memory.memory, ROOM_WORD);
+    this.isRelayWatching = false;
+  }
+
   listen(slot: number, generation: number): boolean {
     const { words, memory } = this.memory;
     const expected = this.isStarved ? Atomics.load(words, ROOM_WORD) : this.memory.announceBlocked();
@@ -131,6 +141,7 @@ export class SendingEnd implements NewsSource {
       // A timed wait must not be taken for the untimed one that may still be pending.
       const watcher = this.isStarved ? -this.watcher : this.watcher;
       relayWake({ watcher, memory, word: ROOM_WORD, expected, timeoutMs, slot, generation });
+      this.isRelayWatching = true;
       return true;
     }
     if (this.isWatching && !this.isStarved) return true;

@@ -52,6 +52,11 @@ export class Encoder {
     return (this.cargo?.moved.size ?? 0) > 0;
   }
 
+  /** What `decode` needs beside the bytes of the last value. */
+  get attachments(): readonly unknown[] {
+    return this.cargo?.attachments ?? [];
+  }
+
   /** Copies the `length` bytes to `target`. Throws if they do not fit. */
   copyTo(target: Uint8Array, offset: number): void {
     if (offset + this.length > target.length) throw new RangeError("An encoded value does not fit its target.");
@@ -63,14 +68,19 @@ export class Encoder {
    * it is posted, but the value's `transfer` marks are spent. Posting throws if a listed object cannot move.
    */
   takeParcel(): Parcel {
-    const { cargo } = this;
+    const { cargo, attachments } = this;
     const bytes = new Uint8Array(this.bytes.subarray(0, this.length));
     const transferList = [...(cargo?.moved ?? [])] as Bun.Transferable[];
     // Moving a small buffer costs more than copying it.
     if (bytes.length > KEPT_SCRATCH_BYTES) transferList.push(bytes.buffer);
-    cargo?.marks.forEach(spend);
+    this.discard();
+    return { message: { bytes, attachments }, transferList };
+  }
+
+  /** As `release`, and spends the value's `transfer` marks, so that they move nothing in a later call. */
+  discard(): void {
+    this.cargo?.marks.forEach(spend);
     this.release();
-    return { message: { bytes, attachments: cargo?.attachments ?? [] }, transferList };
   }
 
   /** Lets go of the last value now, and of a huge scratch with it. The next `encode` does so too. */
@@ -90,7 +100,8 @@ export class Encoder {
       this.length = writer.length;
       this.cargo = writer.cargo;
     } catch (error) {
-      this.release();
+      this.cargo = writer.cargo;
+      this.discard();
       throw error;
     } finally {
       writer.reset();

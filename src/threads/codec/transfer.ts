@@ -48,6 +48,11 @@ function keysOf(mark: Mark): Set<object> {
   return new Set([mark.value, ...mark.list]);
 }
 
+/** False in a program that has no `transfer` waiting for its call. */
+export function hasUnspentMarks(): boolean {
+  return unspentMarks > 0;
+}
+
 /** The oldest unspent mark on `value`. It costs one comparison in a program that has none. */
 export function markOn(value: object): Mark | undefined {
   if (unspentMarks === 0) return undefined;

@@ -193,7 +193,7 @@ export class ValueReader extends ByteReader {
     const extent = this.count();
     const tag = this.byte();
     const buffer = tag === Tag.View ? undefined : this.leaf(tag);
-    if (!(buffer instanceof ArrayBuffer)) throw corrupt("a view has no buffer");
+    if (!(buffer instanceof ArrayBuffer || buffer instanceof SharedArrayBuffer)) throw corrupt("a view has no buffer");
     const view = makeView(kind, buffer, byteOffset, extent === 0 ? undefined : extent - 1);
     this.objects[number] = view;
     return view;

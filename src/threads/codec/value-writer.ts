@@ -175,14 +175,16 @@ export class ValueWriter extends ByteWriter {
   private view(view: ArrayBufferView): void {
     const buffer = view.buffer;
     const shared = !(buffer instanceof ArrayBuffer) && classify(buffer) === Tag.Attachment;
-    if (shared || this.isMoved(buffer)) {
+    // Only the engine knows whether a view of growable shared memory follows its size.
+    if (shared ? (buffer as SharedArrayBuffer).growable : this.isMoved(buffer)) {
       this.attach(view);
       return;
     }
     const { detached, resizable, byteLength } = buffer as ArrayBuffer;
     if (detached) throw cloneError("A view of an ArrayBuffer that has already moved");
     const kind = kindOfView(view);
-    if (!resizable && kind !== DATA_VIEW && view.byteLength === byteLength && this.numbering.find(buffer) < 0) {
+    const isWhole = !shared && !resizable && kind !== DATA_VIEW && view.byteLength === byteLength;
+    if (isWhole && this.numbering.find(buffer) < 0) {
       this.numbering.add(buffer);
       this.byte(Tag.WholeView);
       this.byte(kind);

@@ -14,7 +14,12 @@ export function kindOfView(view: ArrayBufferView): number {
 }
 
 /** Makes a view. With no `byteLength` it follows the size of its buffer. */
-export function makeView(kind: number, buffer: ArrayBuffer, byteOffset: number, byteLength?: number): ArrayBufferView {
+export function makeView(
+  kind: number,
+  buffer: ArrayBufferLike,
+  byteOffset: number,
+  byteLength?: number,
+): ArrayBufferView {
   const viewClass = VIEW_CLASSES[kind] as Uint8ArrayConstructor;
   if (byteLength === undefined) return new viewClass(buffer, byteOffset);
   return new viewClass(buffer, byteOffset, kind === DATA_VIEW ? byteLength : byteLength / viewClass.BYTES_PER_ELEMENT);

@@ -3,11 +3,14 @@ import { finished, type Progress, UNWIND } from "../../core/request.ts";
 import type { Timer } from "../../core/timer-heap.ts";
 import { FIRST_WAIT_FLAG, Wait } from "../../core/wait.ts";
 import type { Parcel } from "../codec/index.ts";
+import type { Loan } from "./loans.ts";
+import { payload } from "./payload.ts";
 import type { Submitter } from "./submitter.ts";
 
 const SETTLED = FIRST_WAIT_FLAG;
 const FAILED = FIRST_WAIT_FLAG << 1;
 const CANCELLED = FIRST_WAIT_FLAG << 2;
+const CLEANUP_FAILED = FIRST_WAIT_FLAG << 3;
 
 /** One job of a module, and the way to reach it from this thread. */
 export interface JobTarget {
@@ -20,6 +23,7 @@ export interface JobTarget {
 export class CallExtras {
   /** The arguments until a Worker claims the job, if bytes cannot carry them (P4). */
   arguments: Parcel | null = null;
+  loan: Loan | null = null;
   result: Parcel | null = null;
   /** The form of a result whose mail has yet to come. */
   awaitedForm: number | null = null;
@@ -30,28 +34,32 @@ export class CallExtras {
 
 /** The caller's side of a job. Cancelled, it still waits until the job has stopped (P5). */
 export class JobCall<T> extends Wait<T> {
-  declare readonly target: JobTarget;
-  declare fiber: Fiber | null;
-  declare cell: number;
-  declare serial: number;
-  declare ticket: number;
-  declare extras: CallExtras | null;
+  readonly target: JobTarget;
+  fiber: Fiber | null = null;
+  cell = 0;
+  serial = 0;
+  ticket = 0;
+  extras: CallExtras | null = null;
   /** The arguments before the start, and the outcome after the end. */
-  declare private value: unknown;
+  private value: unknown;
 
   constructor(target: JobTarget, args: unknown[]) {
     super();
     this.target = target;
-    this.fiber = null;
-    this.cell = 0;
-    this.serial = 0;
-    this.ticket = 0;
-    this.extras = null;
     this.value = args;
   }
 
   get isCancelled(): boolean {
     return (this.state & CANCELLED) !== 0;
+  }
+
+  /** Whether the job's failure came from cleanup after a cancellation, which not even `any` may pass over (S3). */
+  get hasCleanupFailed(): boolean {
+    return (this.state & CLEANUP_FAILED) !== 0;
+  }
+
+  noteCleanupFailure(): void {
+    this.state |= CLEANUP_FAILED;
   }
 
   override get holdsClock(): boolean {
@@ -79,12 +87,18 @@ export class JobCall<T> extends Wait<T> {
     return fiber.suspendOn(this);
   }
 
+  protected override beginCancelled(fiber: Fiber): Progress<T> {
+    payload.discardArguments(this.value as unknown[]);
+    this.value = undefined;
+    return super.beginCancelled(fiber);
+  }
+
   protected resume(fiber: Fiber): Progress<T> {
     const { state, value } = this;
     this.value = undefined;
     if (state & CANCELLED) {
-      // Such as a cleanup that failed in the job (S3).
-      if (state & FAILED) fiber.addFailure(value);
+      if (state & CLEANUP_FAILED) fiber.addCleanupFailure(value);
+      else if (state & FAILED) fiber.addFailure(value);
       return UNWIND;
     }
     if (state & FAILED) throw value;

@@ -1,23 +1,25 @@
 import { cancel } from "../../core/cancel.ts";
-import { FAILED } from "../../core/fiber.ts";
+import { CLEANUP_FAILED, FAILED } from "../../core/fiber.ts";
 import { type Body, isTask } from "../../core/frame.ts";
 import { PromisedRun } from "../../core/promised-run.ts";
 import { Root } from "../../core/root.ts";
 import { sharedLoop } from "../../core/run-loop.ts";
 import { isPromiseLike, toTask } from "../../core/work.ts";
 import { CancelledError, isObject } from "../../errors.ts";
-import type { PoolMemory } from "../../native/pool-memory.ts";
+import { OWNER_SEAT, type PoolMemory } from "../../native/pool-memory.ts";
 import { decode, packThrown } from "../codec/index.ts";
 import { JobTrace, type TraceContext } from "./job-trace.ts";
-import { payload } from "./payload.ts";
+import { findBorrowed, type Loans, rememberBorrowed } from "./loans.ts";
+import { payload, splitLoanKey } from "./payload.ts";
 import { currentJob, RunningJob } from "./running-job.ts";
-import { BY_MAIL, Form, hashName, type JobId, type JobMail, type TraceMail } from "./wire.ts";
+import { BY_MAIL, Form, hashName, type JobId, type JobMail, ON_LOAN, type TraceMail } from "./wire.ts";
 
 type JobFunction = (...args: unknown[]) => unknown;
 
 /** What a JobRunner needs from its Worker. */
 export interface Host {
   readonly memory: PoolMemory;
+  readonly loans: Loans;
   /** Throws if the mail cannot be cloned. */
   post(mail: JobMail): void;
   mailOwner(mail: TraceMail): void;
@@ -51,9 +53,9 @@ export class JobRunner {
     if (!this.functions.has(job.hash)) {
       this.end(job, Form.UnknownJob, Object.keys(this.jobs));
     } else if (job.form & BY_MAIL) {
-      this.inProgress.add(job);
-      this.awaitingArguments.set(keyOf(job), job);
-      this.host.post({ kind: "claimed", to: job.submitter, job: job.id, runner: memory.seat });
+      this.askForArguments(job, { kind: "claimed", to: job.submitter, job: job.id, runner: memory.seat });
+    } else if (job.form & ON_LOAN) {
+      this.startOnLoan(job);
     } else {
       this.start(job, memory.bytes, memory.length, undefined);
     }
@@ -63,12 +65,17 @@ export class JobRunner {
     const job = this.awaitingArguments.get(keyOf(mail.job));
     if (job === undefined) return;
     this.awaitingArguments.delete(keyOf(job));
-    if (mail.kind !== "arguments") {
+    if (mail.kind === "arguments") {
+      const { bytes, attachments } = mail.parcel.message;
+      this.start(job, bytes, bytes.length, attachments);
+    } else if (mail.kind === "lent") {
+      const bytes = job.heldBytes as Uint8Array;
+      job.heldBytes = null;
+      rememberBorrowed(mail.key, mail.attachments);
+      this.start(job, bytes, bytes.length, mail.attachments);
+    } else {
       this.end(job, Form.Stopped, undefined);
-      return;
     }
-    const { bytes, attachments } = mail.parcel.message;
-    this.start(job, bytes, bytes.length, attachments);
   }
 
   /** Acts on the cancellations that have come since the last signal (P5). */
@@ -82,12 +89,30 @@ export class JobRunner {
     }
   }
 
+  private startOnLoan(job: RunningJob): void {
+    const { memory, loans } = this.host;
+    const { key, bytes } = splitLoanKey(memory.bytes, memory.length);
+    const attachments = loans.find(key) ?? findBorrowed(key);
+    if (attachments !== undefined) {
+      this.start(job, bytes, bytes.length, attachments);
+      return;
+    }
+    job.heldBytes = bytes;
+    this.askForArguments(job, { kind: "borrow", to: OWNER_SEAT, job: job.id, key, runner: memory.seat });
+  }
+
+  private askForArguments(job: RunningJob, request: JobMail): void {
+    this.inProgress.add(job);
+    this.awaitingArguments.set(keyOf(job), job);
+    this.host.post(request);
+  }
+
   private start(job: RunningJob, bytes: Uint8Array, length: number, attachments: readonly unknown[] | undefined): void {
     const body = this.functions.get(job.hash) as JobFunction;
     let returned: unknown;
     try {
       const decoded = decode(bytes, 0, length, attachments);
-      const form = job.form & ~BY_MAIL;
+      const form = job.form & ~(BY_MAIL | ON_LOAN);
       let args = form === Form.Value ? [decoded] : (decoded as unknown[]);
       if (form === Form.Traced) {
         job.trace = new JobTrace(args[0] as TraceContext);
@@ -129,8 +154,9 @@ export class JobRunner {
       job.fiber !== null
         ? job.isStopping && !(job.fiber.flags & FAILED)
         : job.knowsOfCancellation || (job.isStopping && error instanceof CancelledError);
+    const isFromCleanup = job.fiber !== null ? job.fiber.flags & CLEANUP_FAILED : job.hasCleanupFailed;
     if (hasOnlyStopped) this.end(job, Form.Stopped, undefined);
-    else this.end(job, Form.Thrown, packThrown(error));
+    else this.end(job, isFromCleanup ? Form.ThrownInCleanup : Form.Thrown, packThrown(error));
   }
 
   private end(job: RunningJob, form: number, value: unknown): void {
@@ -143,7 +169,6 @@ export class JobRunner {
     try {
       this.sendBack(job, form, value);
     } catch (error) {
-      payload.release();
       this.sendBack(job, Form.Thrown, packThrown(error, true));
     }
     job.hasEnded = true;

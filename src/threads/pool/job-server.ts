@@ -12,6 +12,7 @@ import { Dispatcher, type Duties } from "./dispatcher.ts";
 import { JobCall, type JobTarget } from "./job-call.ts";
 import { type Host, JobRunner } from "./job-runner.ts";
 import type { TraceContext } from "./job-trace.ts";
+import type { Loan } from "./loans.ts";
 import { currentJob, type RunningJob } from "./running-job.ts";
 import { Submitter } from "./submitter.ts";
 import { type Boot, hashName, type JobMail, type Mail, Phase, Status, transfersOf } from "./wire.ts";
@@ -112,7 +113,7 @@ export class JobServer extends Submitter implements Host, Duties {
   }
 
   stopSubjobs(job: RunningJob): void {
-    const error = new CancelledError("The job that called this subjob was cancelled.");
+    const error = parentCancelledError();
     for (const call of [...(job.subjobs ?? [])]) this.fail(call, error);
   }
 
@@ -124,11 +125,15 @@ export class JobServer extends Submitter implements Host, Duties {
   protected checkCall(call: SubjobCall): void {
     requireEventLoop(call.fiber as Fiber, "a subjob");
     call.parent = currentJob.getStore();
-    if (call.parent?.hasEnded === false) return;
-    throw new UsageError(
-      `The subjob ${call.target.name} was started outside any job, or after its job had ended. ` +
-        "Wait for it inside the job, and not from setup, teardown or a timer.",
-    );
+    if (call.parent === undefined || call.parent.hasEnded) {
+      throw new UsageError(
+        `The subjob ${call.target.name} was started outside any job, or after its job had ended. ` +
+          "Wait for it inside the job, and not from setup, teardown or a timer.",
+      );
+    }
+    // A cancellation holds (S4). In a task job the fiber sees to that, and lets cleanup through.
+    const { fiber, isStopping, knowsOfCancellation } = call.parent;
+    if (fiber === null && (isStopping || knowsOfCancellation)) throw parentCancelledError();
   }
 
   protected traceContext(call: SubjobCall): TraceContext | null {
@@ -148,9 +153,19 @@ export class JobServer extends Submitter implements Host, Duties {
     const parent = call.parent as RunningJob;
     call.parent = undefined;
     parent.subjobs?.delete(call);
+    parent.hasCleanupFailed ||= call.hasCleanupFailed;
     if (parent.waitsOnSubjobs) return;
     this.runner.activeCount++;
     parent.postponedEnd?.();
+  }
+
+  /** With no signal: the owner reads this when a thief asks, or with the recall. */
+  protected override loanOpened({ key, attachments }: Loan): void {
+    if (this.boot.size > 1) this.boot.port.postMessage({ kind: "deposit", key, attachments } satisfies Mail);
+  }
+
+  protected override loanClosed({ key }: Loan): void {
+    if (this.boot.size > 1) this.mailOwner({ kind: "recall", key });
   }
 
   protected killOverdue(cell: number, serial: number): void {
@@ -178,7 +193,11 @@ export class JobServer extends Submitter implements Host, Duties {
 
   private onMail(mail: Mail): void {
     if (mail.kind === "stop") this.isAskedToStop = true;
-    else if (mail.kind === "arguments" || mail.kind === "withheld") this.runner.onArgumentsMail(mail);
-    else if ("to" in mail) this.onCallMail(mail);
+    else if (mail.kind === "claimed" || mail.kind === "result") this.onCallMail(mail);
+    else if ("to" in mail) this.runner.onArgumentsMail(mail);
   }
+}
+
+function parentCancelledError(): CancelledError {
+  return new CancelledError("The job that called this subjob was cancelled.");
 }

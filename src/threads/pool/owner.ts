@@ -76,7 +76,8 @@ export class Owner extends Submitter implements NewsSource, Employer {
   onNews(): void {
     if (this.isReplyDue && this.listener.isLoopIdle) this.spinner.spin();
     this.isReplyDue = false;
-    for (let turn = 0; turn < RESULTS_PER_TURN && this.callCount > 0; turn++) {
+    // It looks once more after the last result, for mail that came just ahead of it, since nothing listens from then on.
+    for (let turn = 0; turn < RESULTS_PER_TURN || this.callCount === 0; turn++) {
       const polled = this.memory.poll(false);
       if (polled === Polled.Nothing) break;
       if (polled === Polled.Result) this.onResult();
@@ -189,9 +190,17 @@ export class Owner extends Submitter implements NewsSource, Employer {
   }
 
   private onMail(worker: WorkerThread, mail: Mail): void {
-    if ("to" in mail) {
+    if (mail.kind === "borrow") {
+      const { job, key, runner: to } = mail;
+      const attachments = job.submitter === OWNER_SEAT ? this.loans.find(key) : this.findDeposit(job.submitter, key);
+      this.post(attachments ? { kind: "lent", to, job, key, attachments } : { kind: "withheld", to, job });
+    } else if ("to" in mail) {
       if (mail.to === OWNER_SEAT) this.onCallMail(mail);
       else this.post(mail);
+    } else if (mail.kind === "deposit") {
+      worker.deposits.set(mail.key, mail.attachments);
+    } else if (mail.kind === "recall") {
+      worker.deposits.delete(mail.key);
     } else if (mail.kind === "trace") {
       this.traces.receive(mail);
     } else if (mail.kind === "overdue") {
@@ -202,6 +211,13 @@ export class Owner extends Submitter implements NewsSource, Employer {
       const message = `${this.settings.url} has no jobs to run. Give it export default defineJobs({ ... }).`;
       worker.failure = { error: new UsageError(message) };
     }
+  }
+
+  private findDeposit(seat: number, key: string): readonly unknown[] | undefined {
+    const lender = this.crew.workers.get(seat);
+    // A deposit is posted before its job is queued, so it is in the port by now.
+    if (lender?.deposits.has(key) === false) this.readMail(lender);
+    return lender?.deposits.get(key);
   }
 
   /** The bundler does not follow a pool's URL, so an executable often lacks the module. */

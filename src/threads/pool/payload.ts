@@ -1,8 +1,10 @@
-import { Encoder, encodeScalar, MAX_SCALAR_BYTES, type Parcel } from "../codec/index.ts";
+import { Encoder, encodeScalar, hasUnspentMarks, MAX_SCALAR_BYTES, type Parcel } from "../codec/index.ts";
 import { Form } from "./wire.ts";
 
 /** Shared memory never shrinks, so a value past this size goes by mail, whose memory is released. */
 const MAX_SHARED_BYTES = 128 * 1024 * 1024;
+
+const KEY_LENGTH_BYTES = 4;
 
 /** A job's arguments or result on their way into shared memory. Each thread has one, which `release` makes reusable. */
 class Payload {
@@ -19,6 +21,7 @@ class Payload {
 
   /** Throws for what cannot be cloned. */
   set(value: unknown): void {
+    this.release();
     this.length = encodeScalar(value, this.scalar, 0);
     if (this.length > 0) return;
     this.encoder.encode(value);
@@ -40,6 +43,33 @@ class Payload {
   setTraced(context: object, args: readonly unknown[]): number {
     this.setArguments([context, args]);
     return Form.Traced;
+  }
+
+  /** For a call that is never made: its `transfer` marks must not move anything in a later one. */
+  discardArguments(args: readonly unknown[]): void {
+    if (!hasUnspentMarks()) return;
+    try {
+      this.encoder.encodeArguments(args);
+      this.encoder.discard();
+    } catch {
+      // The encoder has spent the marks that it reached.
+    }
+  }
+
+  /** The attachments, if they are all that keeps the value out of shared memory and none has to move. */
+  get lendable(): readonly unknown[] | null {
+    const { encoder } = this;
+    return encoder.movesObjects || encoder.length > MAX_SHARED_BYTES ? null : encoder.attachments;
+  }
+
+  /** The bytes behind the key of a loan, for `splitLoanKey`. */
+  withLoanKey(key: string): Uint8Array {
+    const start = KEY_LENGTH_BYTES + key.length;
+    const bytes = Buffer.allocUnsafe(start + this.length);
+    bytes.writeUInt32LE(key.length);
+    bytes.write(key, KEY_LENGTH_BYTES, "latin1");
+    this.encoder.copyTo(bytes, start);
+    return bytes;
   }
 
   /** Only for a value longer than a scalar, which always fits in its job's cell. */
@@ -66,3 +96,10 @@ class Payload {
 }
 
 export const payload = new Payload();
+
+/** Undoes `withLoanKey`. The bytes are a copy, so they can wait for their attachments. */
+export function splitLoanKey(source: Uint8Array, length: number): { key: string; bytes: Uint8Array } {
+  const copy = Buffer.from(source.subarray(0, length));
+  const start = KEY_LENGTH_BYTES + copy.readUInt32LE();
+  return { key: copy.toString("latin1", KEY_LENGTH_BYTES, start), bytes: copy.subarray(start) };
+}

@@ -22,7 +22,11 @@ export class RunningJob implements JobId {
   /** The end of a job that has to wait for subjobs which it left behind. */
   postponedEnd: (() => void) | null = null;
   trace: JobTrace | null = null;
+  /** The bytes of arguments whose attachments have yet to come. */
+  heldBytes: Uint8Array | null = null;
   hasEnded = false;
+  /** Whether the cleanup of one of its subjobs has failed after a cancellation. */
+  hasCleanupFailed = false;
   /** Whether the Worker has acted on the cancellation. */
   isStopping = false;
   /** Whether `isJobCancelled` has told the job so. */

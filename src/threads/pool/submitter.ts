@@ -2,10 +2,11 @@ import { UsageError } from "../../errors.ts";
 import { Cancelled, type PoolMemory, Submitted } from "../../native/pool-memory.ts";
 import { decode, decodeParcel, type PackedThrown, unpackThrown } from "../codec/index.ts";
 import { Alarms } from "./alarms.ts";
-import type { JobCall } from "./job-call.ts";
+import type { CallExtras, JobCall } from "./job-call.ts";
 import type { TraceContext } from "./job-trace.ts";
+import { type Loan, Loans } from "./loans.ts";
 import { payload } from "./payload.ts";
-import { BY_MAIL, Form, type JobMail } from "./wire.ts";
+import { BY_MAIL, Form, type JobMail, ON_LOAN } from "./wire.ts";
 
 type Call = JobCall<unknown>;
 
@@ -13,6 +14,7 @@ type Call = JobCall<unknown>;
 export abstract class Submitter {
   readonly memory: PoolMemory;
   readonly alarms = new Alarms();
+  readonly loans = new Loans();
   protected callCount = 0;
   protected readonly killAfterMs: number;
   /** By ticket. */
@@ -35,15 +37,24 @@ export abstract class Submitter {
   /** Throws if the mail cannot be cloned. */
   protected abstract post(mail: JobMail): void;
 
+  /** Runs before any job that names the loan is queued. */
+  protected loanOpened(_loan: Loan): void {}
+  protected loanClosed(_loan: Loan): void {}
+
   submit(call: Call, args: unknown[]): void {
     const { memory } = this;
     const { hash } = call.target;
-    this.checkCall(call);
+    try {
+      this.checkCall(call);
+    } catch (error) {
+      payload.discardArguments(args);
+      throw error;
+    }
     const trace = this.traceContext(call);
     const form = trace === null ? payload.setArguments(args) : payload.setTraced(trace, args);
     const ticket = this.freeTickets.pop() ?? this.calls.length;
     let submitted = payload.needsMail
-      ? Submitted.NoMemory
+      ? this.submitOnLoan(call, ticket, form)
       : memory.submit(hash, ticket, form, payload.bytes, payload.length);
     if (submitted === Submitted.NoMemory) {
       submitted = memory.submit(hash, ticket, form | BY_MAIL, payload.bytes, 0);
@@ -110,12 +121,33 @@ export abstract class Submitter {
     }
   }
 
+  /** `NoMemory` if the arguments have to go by mail after all. */
+  private submitOnLoan(call: Call, ticket: number, form: number): number {
+    const attachments = payload.lendable;
+    if (attachments === null) return Submitted.NoMemory;
+    const loan = this.loans.open(attachments);
+    call.needExtras().loan = loan;
+    if (loan.calls === 1) this.loanOpened(loan);
+    const bytes = payload.withLoanKey(loan.key);
+    const submitted = this.memory.submit(call.target.hash, ticket, form | ON_LOAN, bytes, bytes.length);
+    if (submitted === Submitted.NoMemory) this.endLoan(call.needExtras());
+    return submitted;
+  }
+
+  private endLoan(extras: CallExtras): void {
+    const { loan } = extras;
+    extras.loan = null;
+    if (loan !== null && this.loans.close(loan)) this.loanClosed(loan);
+  }
+
   private conclude(call: Call, form: number, runner: number): void {
+    const hasThrown = form === Form.Thrown || form === Form.ThrownInCleanup;
+    if (form === Form.ThrownInCleanup) call.noteCleanupFailure();
     let hasFailed = form !== Form.Value && form !== Form.Stopped;
     let outcome: unknown;
     try {
       if (form === Form.Value) outcome = call.isCancelled ? undefined : this.decodeResult(call);
-      else if (form === Form.Thrown) outcome = unpackThrown(this.decodeResult(call) as PackedThrown);
+      else if (hasThrown) outcome = unpackThrown(this.decodeResult(call) as PackedThrown);
       else if (form === Form.UnknownJob)
         outcome = unknownJobError(call.target.name, this.decodeResult(call) as string[]);
       // The kill of a cancelled job's Worker is how that job stops.
@@ -125,7 +157,7 @@ export abstract class Submitter {
       hasFailed = true;
       outcome = error;
     }
-    this.settle(call, hasFailed, outcome, form === Form.Thrown);
+    this.settle(call, hasFailed, outcome, hasThrown);
   }
 
   private decodeResult(call: Call): unknown {
@@ -137,6 +169,7 @@ export abstract class Submitter {
   private settle(call: Call, hasFailed: boolean, outcome: unknown, hasThrown = false): void {
     const { extras } = call;
     if (extras?.killTimer) this.alarms.clear(extras.killTimer);
+    if (extras !== null) this.endLoan(extras);
     if (--this.callCount === 0 && this.calls.length > KEPT_TICKETS) {
       this.calls.length = 0;
       this.freeTickets.length = 0;

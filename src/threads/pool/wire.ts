@@ -16,9 +16,13 @@ export const Form = {
   UnknownJob: 5,
   /** A TraceContext, and the list of arguments. */
   Traced: 6,
+  /** As `Thrown`, by cleanup that ran after a cancellation (S3). */
+  ThrownInCleanup: 7,
 } as const;
 /** Added to a form whose bytes come by mail. */
 export const BY_MAIL = 8;
+/** Added to the form of arguments whose bytes begin with the key of a Loan. */
+export const ON_LOAN = 16;
 
 /** A submitter's seat and serial name a job, and its ticket finds the call. */
 export interface JobId {
@@ -32,6 +36,9 @@ export type JobMail = { readonly to: number; readonly job: JobId } & (
   | { readonly kind: "claimed"; readonly runner: number }
   | { readonly kind: "arguments" | "result"; readonly parcel: Parcel }
   | { readonly kind: "withheld" }
+  /** The owner answers for every submitter, with `lent`, or with `withheld` if that one has died. */
+  | { readonly kind: "borrow"; readonly key: string; readonly runner: number }
+  | { readonly kind: "lent"; readonly key: string; readonly attachments: readonly unknown[] }
 );
 
 export type TraceMail = {
@@ -43,6 +50,9 @@ export type TraceMail = {
 
 export type OwnerMail =
   | TraceMail
+  /** A Worker's Loan, which the owner holds for thieves until it is recalled. */
+  | { readonly kind: "deposit"; readonly key: string; readonly attachments: readonly unknown[] }
+  | { readonly kind: "recall"; readonly key: string }
   | { readonly kind: "overdue"; readonly cell: number; readonly serial: number }
   /** Why the Worker is about to exit. */
   | { readonly kind: "failed"; readonly error: PackedThrown }

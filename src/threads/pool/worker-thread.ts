@@ -11,6 +11,8 @@ const PROBE_BACKOFF = 1.25;
 /** The owner's hold on one Worker. */
 export class WorkerThread {
   readonly seat: number;
+  /** The attachments of its loans, by key. */
+  readonly deposits = new Map<string, readonly unknown[]>();
   /** What the Worker said before it exited. */
   failure: { error: unknown } | null = null;
   killedAtMs: number | null = null;
@@ -69,6 +71,7 @@ export class WorkerThread {
 
   closePort(): void {
     this.port.close();
+    this.deposits.clear();
   }
 
   keepProcessAlive(): void {
