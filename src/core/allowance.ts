@@ -6,14 +6,14 @@ import { abort, interrupt } from "./cancel.ts";
 import { type Fiber, ON_ALLOWANCE } from "./fiber.ts";
 import { type Frame, MASKING, OVERDUE } from "./frame.ts";
 import { functionName } from "./names.ts";
-import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer-heap.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer.ts";
 
 const ALLOWANCE_MS = 30_000;
 
 export class Allowance implements Timer {
   deadlineMs = 0;
   order = 0;
-  heapIndex = NOT_SCHEDULED;
+  place = NOT_SCHEDULED;
   /** Behind the `taskSignal()` of this cleanup. */
   controller: AbortController | null = null;
   private remainingMs = ALLOWANCE_MS;

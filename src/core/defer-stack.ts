@@ -8,7 +8,7 @@ import { startable } from "./work.ts";
 
 /** A frame, or the scope that stands in for its body's frame. */
 export interface DeferStack {
-  defers: Cleanup[] | null;
+  defers: Cleanup[] | undefined;
 }
 
 /**
@@ -51,7 +51,7 @@ export function* runDefers(fiber: Fiber, stack: DeferStack, failed: boolean, out
       if (fiber.flags & CANCELLED) fiber.flags |= CLEANUP_FAILED;
     }
   }
-  stack.defers = null;
+  stack.defers = undefined;
   leaveShield(fiber, paused);
   if (failed) throw outcome;
   return outcome;

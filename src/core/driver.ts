@@ -9,6 +9,7 @@ import {
   type Body,
   ENDED_EARLY,
   type Frame,
+  failure,
   isTask,
   type Resumable,
   TRANSPARENT,
@@ -22,33 +23,32 @@ import { thread } from "./thread.ts";
 import { stopUnwinding, unwind } from "./unwinding.ts";
 import { isGenerator, toTask } from "./work.ts";
 
-/** Runs a fiber until it suspends or ends. */
-export function drive(fiber: Fiber): void {
-  driveAtDepth(fiber, 0);
-}
-
-/** As `drive`, from inside another fiber that is `depth` inline starts deep. */
-export function driveAtDepth(fiber: Fiber, depth: number): void {
+/** Runs a fiber until it suspends or ends. `depth` is how many inline starts are on the native stack already. */
+export function drive(fiber: Fiber, depth = 0): void {
   const outerFiber = thread.fiber;
   const outerDepth = thread.depth;
   thread.fiber = fiber;
   thread.depth = depth;
-  if (fiber.flags & OBSERVED) for (const observer of fiber.observers) observer.resumed?.(fiber);
-
-  let progress: Progress<unknown> | null;
-  const flags = fiber.flags;
-  if ((flags & (STARTED | MUST_UNWIND)) === STARTED) {
-    progress = advance(fiber, RESUME);
-  } else {
-    fiber.flags = (flags | STARTED) & ~MUST_UNWIND;
-    progress = flags & STARTED ? takeInterruption(fiber) : start(fiber);
-  }
-  while (progress !== null && (progress.done || progress.value !== SUSPEND)) progress = proceed(fiber, progress);
-
-  if (progress === null) end(fiber);
-  else if (fiber.flags & OBSERVED) for (const observer of fiber.observers) observer.suspended?.(fiber);
+  const isPlainResume = (fiber.flags & (STARTED | MUST_UNWIND | OBSERVED)) === STARTED;
+  const progress = isPlainResume ? advance(fiber, RESUME) : firstStep(fiber);
+  if (progress.value !== SUSPEND || fiber.flags & OBSERVED) carryOn(fiber, progress);
   thread.fiber = outerFiber;
   thread.depth = outerDepth;
+}
+
+function firstStep(fiber: Fiber): Progress<unknown> {
+  if (fiber.flags & OBSERVED) fiber.tell("resumed");
+  const flags = fiber.flags;
+  fiber.flags = (flags | STARTED) & ~MUST_UNWIND;
+  if (!(flags & STARTED)) return start(fiber);
+  return flags & MUST_UNWIND ? takeInterruption(fiber) : advance(fiber, RESUME);
+}
+
+function carryOn(fiber: Fiber, from: Progress<unknown>): void {
+  let progress: Progress<unknown> | null = from;
+  while (progress !== null && progress.value !== SUSPEND) progress = proceed(fiber, progress);
+  if (progress === null) end(fiber);
+  else if (fiber.flags & OBSERVED) fiber.tell("suspended");
 }
 
 function takeInterruption(fiber: Fiber): Request {
@@ -62,7 +62,7 @@ function advance(fiber: Fiber, sent: unknown): Progress<unknown> {
   try {
     return ((fiber.top as Frame<unknown>).generator as Resumable).next(sent);
   } catch (error) {
-    return new Request("failed", error);
+    return failure(error);
   }
 }
 
@@ -70,7 +70,7 @@ function throwInto(frame: Frame<unknown>, thrown: unknown): Progress<unknown> {
   try {
     return (frame.generator as Resumable).throw(thrown);
   } catch (error) {
-    return new Request("failed", error);
+    return failure(error);
   }
 }
 
@@ -90,7 +90,7 @@ function start(fiber: Fiber): Progress<unknown> {
         base.generator = toTask(returned, step) as unknown as Resumable;
       }
     } catch (error) {
-      return new Request("failed", error);
+      return failure(error);
     }
   }
   return advance(fiber, undefined);
@@ -120,14 +120,13 @@ function leave(fiber: Fiber, frame: Frame<unknown>, failed: boolean, outcome: un
     const message = "A task returned a Task that nobody has consumed. Write return yield* work(), not return work().";
     return new Request("failed", new UsageError(message));
   }
-  if (frame.defers !== null) {
+  if (frame.defers !== undefined) {
     frame.generator = runDefers(fiber, frame, failed && !unwinding, outcome);
     return advance(fiber, undefined);
   }
 
   const caller = frame.caller;
-  frame.release();
-  fiber.top = caller;
+  frame.pop(fiber);
   if (caller !== null) {
     if (unwinding) return UNWIND;
     return failed ? throwInto(caller, outcome) : advance(fiber, finished(outcome));
@@ -154,7 +153,7 @@ function end(fiber: Fiber): void {
   if (!(fiber.flags & READY)) dismiss(fiber.slot);
   const extras = fiber.extras;
   extras?.strict?.fiberEnded(fiber);
-  if (fiber.flags & OBSERVED) for (const observer of fiber.observers) observer.ended?.(fiber);
+  if (fiber.flags & OBSERVED) fiber.tell("ended");
   (fiber.owner as Owner).childEnded(fiber);
   if (extras?.joiners) for (const joiner of extras.joiners) joiner.targetEnded();
   // A Child keeps its ended fiber, which must keep only the outcome (T5).

@@ -1,3 +1,4 @@
+import type { AsyncResource } from "node:async_hooks";
 import { addFailure } from "../errors.ts";
 import type { Allowance } from "./allowance.ts";
 import { interrupt } from "./cancel.ts";
@@ -37,8 +38,8 @@ export const OBSERVED = 1 << 14;
 /** One of its failures came from cleanup after a cancellation, so not even `any` may pass over it (S3). */
 export const CLEANUP_FAILED = 1 << 15;
 
-/** Calls `body(fiber)` in an `AsyncLocalStorage` context (L11). */
-export type Context = (body: (fiber: Fiber) => void, fiber: Fiber) => void;
+/** An `AsyncLocalStorage` context (L11). It takes 48 bytes, where `AsyncLocalStorage.snapshot()` takes 80. */
+export type Context = AsyncResource;
 
 /** A combinator, a scope, or the holder of a root. */
 export interface Owner {
@@ -71,33 +72,27 @@ const NO_OBSERVERS: readonly Observer[] = [];
 
 /** One line of execution: a stack of frames, with a place in the task tree and a slot in the native queue. */
 export class Fiber {
-  declare flags: number;
+  flags: number;
   /** Shields and cleanups in progress. */
-  declare mask: number;
-  declare readonly loop: Loop;
-  declare readonly slot: number;
-  declare top: Frame<unknown> | null;
-  declare wait: Wait<unknown> | null;
-  declare context: Context | null;
-  declare owner: Owner | null;
-  declare previous: Fiber | null;
-  declare next: Fiber | null;
-  declare result: unknown;
-  declare extras: Extras | null;
+  mask = 0;
+  readonly loop: Loop;
+  readonly slot: number;
+  top: Frame<unknown> | null;
+  wait: Wait<unknown> | null = null;
+  context: Context | null;
+  owner: Owner | null;
+  previous: Fiber | null = null;
+  next: Fiber | null = null;
+  result: unknown = undefined;
+  extras: Extras | null = null;
 
   constructor(loop: Loop, owner: Owner, base: Frame<unknown>, context: Context, flags: number) {
     this.flags = flags;
-    this.mask = 0;
     this.loop = loop;
     this.slot = admit(this);
     this.top = base;
-    this.wait = null;
     this.context = context;
     this.owner = owner;
-    this.previous = null;
-    this.next = null;
-    this.result = undefined;
-    this.extras = null;
   }
 
   /** Whether its next wait will be cancelled. */
@@ -121,6 +116,11 @@ export class Fiber {
   observe(observer: Observer): void {
     this.flags |= OBSERVED;
     this.needExtras().observers = [...this.observers, observer];
+  }
+
+  /** Out of line, so that the hot paths that may call it stay small enough to inline. */
+  tell(event: Exclude<keyof Observer, "waitBegan">): void {
+    for (const observer of this.observers) observer[event]?.(this);
   }
 
   /** For a fiber whose work is a Step, before it starts. They wait in `result`, which is free until the end. */
@@ -167,7 +167,7 @@ export class Fiber {
     // An ended fiber's slot is another's by now. A wait outlives its fiber if a for…of swallowed the suspension.
     if (flags & (READY | ENDED)) return false;
     this.flags = flags | READY;
-    if (flags & OBSERVED) for (const observer of this.observers) observer.woken?.(this);
+    if (flags & OBSERVED) this.tell("woken");
     return true;
   }
 }

@@ -1,8 +1,8 @@
 import { isObject, UsageError } from "../errors.ts";
 import type { Fiber } from "./fiber.ts";
-import { type Progress, Request, SUSPEND, type Suspension } from "./request.ts";
-import { type Action, CONSUMED, Task } from "./task.ts";
-import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
+import { type Progress, Request, type Suspension } from "./request.ts";
+import { type Action, CONSUMED, noteNewTask, Task } from "./task.ts";
+import { thread } from "./thread.ts";
 
 /** The runtime's own frame, which `defer` and `use` look through (S12). */
 export const TRANSPARENT = 1 << 1;
@@ -21,52 +21,54 @@ export type Resumable = Required<Iterator<Suspension, unknown, unknown>>;
 
 /** A generator that the runtime holds. A fiber's frames form a stack, and only the top one is resumed (T4). */
 export class Frame<T> extends Task<T> {
+  state = 0;
   /** Null once the frame has ended (T5), and while a fiber's first frame still has to call its Step. */
-  declare generator: Resumable | null;
+  generator: Resumable | null;
   /** The function that made the generator, for its name. */
-  declare body: Body | null;
-  declare caller: Frame<unknown> | null;
-  declare defers: Cleanup[] | null;
+  body: Body | null;
+  caller: Frame<unknown> | null = null;
+  /** Absent until the first `defer`, which keeps every other frame to 48 bytes. */
+  declare defers: Cleanup[] | undefined;
 
   constructor(generator: Resumable | null, body: Body | null) {
     super();
     this.generator = generator;
     this.body = body;
-    this.caller = null;
-    this.defers = null;
+    noteNewTask(this);
   }
 
-  /** Starts inline. Anything but a plain return or a suspension is left to the driver. */
+  /** Starts inline. In small pieces, so that the engine inlines them into the caller. */
   protected next(sent?: unknown): Progress<T> {
     if (sent !== undefined) return sent as Progress<T>;
-    const depth = thread.depth;
     // biome-ignore lint/complexity/noArguments: tells yield* from for…of, with no allocation
-    const argumentCount = arguments.length;
-    if (this.state & CONSUMED || depth >= MAX_INLINE_DEPTH || argumentCount === 0) {
-      return this.refuseStart(argumentCount);
-    }
-    const fiber = thread.fiber as Fiber;
-    const caller = fiber.top;
+    const count = arguments.length;
+    return this.mayStart(count) ? this.leave(this.enter(thread.fiber as Fiber)) : this.refuseStart(count);
+  }
+
+  private enter(fiber: Fiber): Progress<unknown> {
     this.state |= CONSUMED;
-    this.caller = caller;
+    this.caller = fiber.top;
     fiber.top = this;
-    thread.depth = depth + 1;
-    let progress: Progress<unknown>;
+    thread.depth++;
     try {
-      progress = (this.generator as Resumable).next(undefined);
+      return (this.generator as Resumable).next(undefined);
     } catch (error) {
-      progress = new Request("failed", error);
+      return failure(error);
     }
-    thread.depth = depth;
+  }
+
+  /** Anything but a plain return is left to the driver. */
+  private leave(progress: Progress<unknown>): Progress<T> {
     const value = progress.value;
-    if (!progress.done) return value === SUSPEND ? SUSPEND : toRequest(value);
-    if (this.defers !== null || isTask(value)) return new Request("returned", value);
-    fiber.top = caller;
-    this.release();
+    thread.depth--;
+    if (!progress.done) return toRequest(value);
+    if (this.defers !== undefined || value instanceof Task) return returned(value);
+    this.pop(thread.fiber as Fiber);
     return progress as Progress<T>;
   }
 
-  release(): void {
+  pop(fiber: Fiber): void {
+    fiber.top = this.caller;
     this.generator = null;
     this.body = null;
     this.caller = null;
@@ -89,4 +91,11 @@ export function toRequest(yielded: unknown): Request {
   if (yielded instanceof Request) return yielded;
   const message = "A task used a bare yield. Write yield* before a Task, and yield* wait(promise) for a promise.";
   return new Request("throw", new UsageError(message));
+}
+
+export function failure(error: unknown): Request {
+  return new Request("failed", error);
+}
+function returned(value: unknown): Request {
+  return new Request("returned", value);
 }

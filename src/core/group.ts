@@ -3,7 +3,7 @@ import { cancel, INTERRUPTED } from "./cancel.ts";
 import { type Blocked, type Contest, claim, releaseClaim, rivalClaim } from "./claim.ts";
 import { runDefers } from "./defer-stack.ts";
 import { disposerOf, releaseLeases, usedResources } from "./disposal.ts";
-import { driveAtDepth } from "./driver.ts";
+import { drive } from "./driver.ts";
 import {
   CANCELLED,
   CLAIMING,
@@ -18,8 +18,9 @@ import {
 import type { Cleanup } from "./frame.ts";
 import { finished, type Progress, UNWIND } from "./request.ts";
 import { createFiber } from "./spawn.ts";
+import { noteNewTask } from "./task.ts";
 import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
-import { FIRST_WAIT_FLAG, Wait } from "./wait.ts";
+import { FIRST_WAIT_FLAG, FlatWait } from "./wait.ts";
 
 /** `outcome` is the result. */
 export const HAS_VALUE = FIRST_WAIT_FLAG;
@@ -40,22 +41,18 @@ const MAX_INLINE_CHILD_DEPTH = MAX_INLINE_DEPTH / 2;
 const INLINE_CHILD_WEIGHT = 4;
 
 /** A wait on child fibers. It ends only when all of them have (S1), and keeps every failure (S3). */
-export abstract class Group<T> extends Wait<T> implements Contest, Blocked {
-  declare parent: Fiber;
-  declare first: Fiber | null;
-  declare last: Fiber | null;
-  declare claimant: Fiber | null;
-  declare protected outcome: unknown;
-  declare private blocked: Blocked[] | null;
+export abstract class Group<T> extends FlatWait<T> implements Contest, Blocked {
+  override state = 0;
+  parent = null as unknown as Fiber;
+  first: Fiber | null = null;
+  last: Fiber | null = null;
+  claimant: Fiber | null = null;
+  protected outcome: unknown = undefined;
+  private blocked: Blocked[] | null = null;
 
   constructor() {
     super();
-    this.parent = null as unknown as Fiber;
-    this.first = null;
-    this.last = null;
-    this.claimant = null;
-    this.outcome = undefined;
-    this.blocked = null;
+    noteNewTask(this);
   }
 
   /** Checks the arguments and starts the first children. */
@@ -176,7 +173,7 @@ export abstract class Group<T> extends Wait<T> implements Contest, Blocked {
   /** From `open`: passes control to the child as a call would, with no trip through the queue. */
   protected startDirectly(child: Fiber): void {
     if (thread.depth < MAX_INLINE_CHILD_DEPTH && child.context === this.parent.context) {
-      driveAtDepth(child, thread.depth + INLINE_CHILD_WEIGHT);
+      drive(child, thread.depth + INLINE_CHILD_WEIGHT);
     } else {
       child.wakeDirectly();
     }

@@ -16,7 +16,7 @@ import { HostTimer } from "./host-timer.ts";
 import { dismiss, occupants, ReadyQueue, type Runnable } from "./ready-queue.ts";
 import { Spinner } from "./spinner.ts";
 import { thread } from "./thread.ts";
-import { TimerHeap } from "./timer-heap.ts";
+import { Timers } from "./timers.ts";
 
 /** L8: waits that a task may finish at once before it goes to the back of the queue. */
 const BUDGET = 128;
@@ -32,7 +32,7 @@ const settled = Promise.resolve();
 
 /** The scheduler core behind `run` and `runSync` (L1). Its protected methods are the seams for time and order. */
 export class Loop {
-  readonly timers = new TimerHeap();
+  readonly timers = new Timers();
   /** The native queue. Valid while a root is open or a remote waker is armed. */
   queueId = 0;
   protected openRoots = 0;
@@ -169,9 +169,9 @@ export class Loop {
   /** The queue is empty. Arranges to be woken and returns true, or returns false if there is work after all. */
   protected rest(): boolean {
     const deadlineMs = this.timers.nextDeadlineMs;
-    if (!this.hostTimer.covers(deadlineMs, this.maxSleepMs) && this.fireDueTimers()) return false;
-    if (!this.listenForThreads()) return false;
-    this.setHostTimer(deadlineMs);
+    const isCovered = this.hostTimer.covers(deadlineMs, this.maxSleepMs);
+    if ((!isCovered && this.fireDueTimers()) || !this.listenForThreads()) return false;
+    if (!isCovered) this.setHostTimer(deadlineMs);
     return true;
   }
 
@@ -227,7 +227,7 @@ export class Loop {
     if (next instanceof Fiber) {
       next.flags &= ~READY;
       if (next.flags & ENDED) dismiss(next.slot);
-      else (next.context as Context)(drive, next);
+      else (next.context as Context).runInAsyncScope(drive, undefined, next);
     } else {
       next.run();
     }

@@ -73,17 +73,14 @@ export class RemoteWaker implements Runnable {
 type Register = (waker: Waker) => void | (() => void);
 
 class Park extends Wait<number> {
-  declare private register: Register | null;
-  declare private onCancel: (() => void) | null;
-  declare private waker: RemoteWaker | null;
-  declare private code: number;
+  private register: Register | null;
+  private onCancel: (() => void) | null = null;
+  private waker: RemoteWaker | null = null;
+  private code = 0;
 
   constructor(register: Register) {
     super();
     this.register = register;
-    this.onCancel = null;
-    this.waker = null;
-    this.code = 0;
   }
 
   protected begin(fiber: Fiber): Progress<number> {

@@ -17,15 +17,14 @@ let outlived: WeakMap<object, Set<PromiseWait<unknown>>> | null = null;
 
 class PromiseWait<T> extends Wait<T> {
   /** The argument, then the promise, then its outcome. */
-  declare private held: unknown;
-  declare private fiber: Fiber | null;
+  private held: unknown;
+  private fiber: Fiber | null = null;
 
   constructor(source: unknown) {
     super();
     this.held = source;
-    this.fiber = null;
     // At once, so that a rejection before the wait begins is not an unhandled one.
-    if (source instanceof Promise) this.subscribe(source);
+    if (source instanceof Promise) this.subscribe(Promise.resolve(source));
   }
 
   protected begin(fiber: Fiber): Progress<T> {
@@ -95,10 +94,26 @@ class PromiseWait<T> extends Wait<T> {
       sharers.add(this);
       return;
     }
-    promise.then(
-      (value) => this.settle(SETTLED, value),
-      (error) => this.settle(SETTLED | REJECTED, error),
-    );
+    const reaction = spareReactions.pop() ?? new Reaction();
+    reaction.waiter = this;
+    promise.then(reaction.onFulfilled, reaction.onRejected);
+  }
+}
+
+const MAX_SPARE_REACTIONS = 64;
+const spareReactions: Reaction[] = [];
+
+/** A pair of promise callbacks. A promise calls one of them once, and after that the pair can serve another. */
+class Reaction {
+  waiter: PromiseWait<unknown> | null = null;
+  readonly onFulfilled = (value: unknown): void => this.release().settle(SETTLED, value);
+  readonly onRejected = (error: unknown): void => this.release().settle(SETTLED | REJECTED, error);
+
+  private release(): PromiseWait<unknown> {
+    const waiter = this.waiter as PromiseWait<unknown>;
+    this.waiter = null;
+    if (spareReactions.length < MAX_SPARE_REACTIONS) spareReactions.push(this);
+    return waiter;
   }
 }
 

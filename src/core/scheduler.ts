@@ -13,6 +13,11 @@ export interface Scheduler {
 }
 
 class Yield extends Wait<void> {
+  // biome-ignore lint/complexity/noUselessConstructor: the implicit one spreads its arguments, and is not inlined
+  constructor() {
+    super();
+  }
+
   protected begin(fiber: Fiber): Progress<void> {
     fiber.wake();
     return fiber.suspendOn(this);
@@ -63,13 +68,12 @@ export class LoopScheduler implements Scheduler {
 }
 
 class Schedule extends Yield {
-  declare private readonly scheduler: LoopScheduler;
-  declare private visit: Visit | null;
+  private readonly scheduler: LoopScheduler;
+  private visit: Visit | null = null;
 
   constructor(scheduler: LoopScheduler) {
     super();
     this.scheduler = scheduler;
-    this.visit = null;
   }
 
   protected override begin(fiber: Fiber): Progress<void> {

@@ -5,25 +5,22 @@ import type { Loop } from "./loop.ts";
 import { FINISHED, type Progress } from "./request.ts";
 import type { Task } from "./task.ts";
 import { thread } from "./thread.ts";
-import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer-heap.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "./timer.ts";
 import { FIRST_WAIT_FLAG, Wait } from "./wait.ts";
 
 const IS_DEADLINE = FIRST_WAIT_FLAG;
 
 class Sleep extends Wait<void> implements Timer {
   /** The argument, until the wait begins. */
-  declare deadlineMs: number;
-  declare order: number;
-  declare heapIndex: number;
-  declare private fiber: Fiber | null;
-  declare private readonly ms: number;
+  deadlineMs: number;
+  order = 0;
+  place = NOT_SCHEDULED;
+  private fiber: Fiber | null = null;
+  private readonly ms: number;
 
   constructor(ms: number) {
     super();
     this.deadlineMs = ms;
-    this.order = 0;
-    this.heapIndex = NOT_SCHEDULED;
-    this.fiber = null;
     this.ms = ms;
   }
 

@@ -1,11 +1,11 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncResource } from "node:async_hooks";
 import { type Context, Fiber, OBSERVED, ON_ALLOWANCE, type Owner } from "./fiber.ts";
 import { type Body, Frame, type Resumable, transparentFrame } from "./frame.ts";
 import type { Loop } from "./loop.ts";
 import { CONSUMED } from "./task.ts";
 
 export function currentContext(): Context {
-  return AsyncLocalStorage.snapshot();
+  return new AsyncResource("bun-cmp");
 }
 
 /** A fiber for `work`, which is a Task or a function. The caller starts it. */
@@ -36,5 +36,5 @@ function inherit(fiber: Fiber, parent: Fiber): void {
   if (!(parent.flags & OBSERVED)) return;
   fiber.flags |= OBSERVED;
   fiber.needExtras().observers = parent.observers;
-  for (const observer of parent.observers) observer.spawned?.(fiber);
+  fiber.tell("spawned");
 }

@@ -10,17 +10,14 @@ const SETTLED = FIRST_WAIT_FLAG;
 const REJECTED = FIRST_WAIT_FLAG << 1;
 
 class Suspend<T> extends Wait<T> {
-  declare private register: Register<T> | null;
-  declare private onCancel: (() => void) | null;
-  declare private fiber: Fiber | null;
-  declare private outcome: unknown;
+  private register: Register<T> | null;
+  private onCancel: (() => void) | null = null;
+  private fiber: Fiber | null = null;
+  private outcome: unknown = undefined;
 
   constructor(register: Register<T>) {
     super();
     this.register = register;
-    this.onCancel = null;
-    this.fiber = null;
-    this.outcome = undefined;
   }
 
   protected begin(fiber: Fiber): Progress<T> {
@@ -95,7 +92,7 @@ export function callRegister(what: string, register: unknown, call: () => unknow
 
 /** In the cancelled task's own context, not the canceller's (L11). */
 export function callOnCancel(fiber: Fiber, onCancel: (() => void) | null): void {
-  if (onCancel !== null) (fiber.context as Context)(() => onCancel(), fiber);
+  if (onCancel !== null) (fiber.context as Context).runInAsyncScope(onCancel);
 }
 
 /**

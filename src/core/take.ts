@@ -3,7 +3,8 @@
 import { type Blocked, claim, rivalClaim } from "./claim.ts";
 import type { Fiber } from "./fiber.ts";
 import { finished, type Progress } from "./request.ts";
-import { FIRST_WAIT_FLAG, Wait } from "./wait.ts";
+import { noteNewTask } from "./task.ts";
+import { FIRST_WAIT_FLAG, FlatWait } from "./wait.ts";
 
 const IN_LINE = FIRST_WAIT_FLAG;
 const RESERVED = FIRST_WAIT_FLAG << 1;
@@ -92,20 +93,18 @@ export class WaitLine {
 }
 
 /** A wait for `amount` units of a supply. Cancelled, it takes nothing, and passes its reservation on. */
-export abstract class Take<T> extends Wait<T> implements Blocked {
-  declare readonly line: WaitLine;
-  declare fiber: Fiber | null;
-  declare ahead: Take<unknown> | null;
-  declare behind: Take<unknown> | null;
-  declare ticket: number;
+export abstract class Take<T> extends FlatWait<T> implements Blocked {
+  override state = 0;
+  readonly line: WaitLine;
+  fiber: Fiber | null = null;
+  ahead: Take<unknown> | null = null;
+  behind: Take<unknown> | null = null;
+  ticket = 0;
 
   constructor(line: WaitLine) {
     super();
+    noteNewTask(this);
     this.line = line;
-    this.fiber = null;
-    this.ahead = null;
-    this.behind = null;
-    this.ticket = 0;
   }
 
   get amount(): number {

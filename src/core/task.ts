@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.ts";
 import { type Progress, RETRY, type Suspension } from "./request.ts";
-import { thread } from "./thread.ts";
+import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
 
 /** The generator behind a task. A task that calls itself needs this as its return type. */
 export type Coroutine<T> = Generator<Suspension, T, unknown>;
@@ -24,19 +24,18 @@ export function watchNewTasks(watcher: typeof onTaskMade): void {
   onTaskMade = watcher;
 }
 
+/** Every kind of Task calls this from its constructor. */
+export function noteNewTask(task: Task<unknown>): void {
+  if (onTaskMade !== null) onTaskMade(task);
+}
+
 /**
  * Work that has not started. It is consumed once: by `yield*`, a run, a spawn or a combinator.
  * When its consumer is cancelled it unwinds at its next wait: `finally` runs and `catch` does not.
  */
 export abstract class Task<out T> {
   /** @internal */
-  declare state: number;
-
-  /** @internal */
-  constructor() {
-    this.state = 0;
-    if (onTaskMade !== null) onTaskMade(this);
-  }
+  abstract state: number;
 
   [Symbol.iterator](): Iterator<Suspension, T, unknown> {
     return this as unknown as Iterator<Suspension, T, unknown>;
@@ -65,6 +64,10 @@ export abstract class Task<out T> {
 
   protected return(): Progress<undefined> {
     return { done: true, value: undefined };
+  }
+
+  protected mayStart(argumentCount: number): boolean {
+    return (this.state & CONSUMED) === 0 && thread.depth < MAX_INLINE_DEPTH && argumentCount > 0;
   }
 
   /** The slow path of a start. `yield*` passes one argument to `next`; `for…of` and spreading pass none. */

@@ -2,11 +2,13 @@ import { UsageError } from "../errors.ts";
 import { releaseClaim } from "./claim.ts";
 import { CANCELLED, CLAIMING, type Fiber, OBSERVED } from "./fiber.ts";
 import { type Progress, UNWIND } from "./request.ts";
-import { CONSUMED, Task } from "./task.ts";
+import { CONSUMED, noteNewTask, Task } from "./task.ts";
 import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
 
 /** The lowest bit of `state` that a subclass of Wait may use. */
 export const FIRST_WAIT_FLAG = 1 << 2;
+
+const NEEDS_A_LOOK = CANCELLED | CLAIMING | OBSERVED;
 
 /**
  * A Task at which a fiber can suspend, and at which a cancellation lands (S4).
@@ -16,6 +18,13 @@ export const FIRST_WAIT_FLAG = 1 << 2;
  * first asks `fiber.loop.spend()`, and returns `fiber.giveWay(this)` on a no (L8).
  */
 export abstract class Wait<T> extends Task<T> {
+  state = 0;
+
+  constructor() {
+    super();
+    noteNewTask(this);
+  }
+
   protected abstract begin(fiber: Fiber): Progress<T>;
 
   protected abstract resume(fiber: Fiber): Progress<T>;
@@ -52,14 +61,11 @@ export abstract class Wait<T> extends Task<T> {
       return this.resume(fiber);
     }
     // biome-ignore lint/complexity/noArguments: tells yield* from for…of, with no allocation
-    const argumentCount = arguments.length;
-    if (this.state & CONSUMED || thread.depth >= MAX_INLINE_DEPTH || argumentCount === 0) {
-      return this.refuseStart(argumentCount);
-    }
-    this.state |= CONSUMED;
-    if (fiber.flags & (CANCELLED | CLAIMING | OBSERVED) && this.landsCancellation(fiber)) {
-      return this.beginCancelled(fiber);
-    }
+    const count = arguments.length;
+    const state = this.state;
+    if (state & CONSUMED || thread.depth >= MAX_INLINE_DEPTH || count === 0) return this.refuseStart(count);
+    this.state = state | CONSUMED;
+    if (fiber.flags & NEEDS_A_LOOK && this.landsCancellation(fiber)) return this.beginCancelled(fiber);
     return this.begin(fiber);
   }
 
@@ -70,6 +76,13 @@ export abstract class Wait<T> extends Task<T> {
     return fiber.isCancelling;
   }
 }
+
+/**
+ * Wait's methods without its constructor, for a base class that sets `state` and calls `noteNewTask`
+ * itself. The engine inlines four calls deep, and one more constructor would put the allocation past that.
+ */
+export const FlatWait = function FlatWait(): void {} as unknown as typeof Wait;
+(FlatWait as { prototype: unknown }).prototype = Wait.prototype;
 
 /** L9: throws under `runSync`, where Bun's event loop never gets a turn. `what` is such as "a promise". */
 export function requireEventLoop(fiber: Fiber, what: string): void {

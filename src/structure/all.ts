@@ -6,7 +6,7 @@ import { checkArms } from "./arms.ts";
 
 class All<T> extends Group<T> {
   /** The work, then the children, in order. Each keeps its outcome until the last has ended. */
-  declare private entries: readonly unknown[] | null;
+  private entries: readonly unknown[] | null;
 
   constructor(work: readonly unknown[]) {
     super();

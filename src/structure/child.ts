@@ -22,7 +22,7 @@ export interface Child<out T> {
 }
 
 export class ChildHandle<T> implements Child<T> {
-  declare private readonly fiber: Fiber;
+  private readonly fiber: Fiber;
 
   constructor(fiber: Fiber) {
     this.fiber = fiber;
@@ -42,12 +42,11 @@ export class ChildHandle<T> implements Child<T> {
 }
 
 class Join<T> extends Wait<T> implements Joiner {
-  declare fiber: Fiber | null;
-  declare private target: Fiber | null;
+  fiber: Fiber | null = null;
+  private target: Fiber | null;
 
   constructor(target: Fiber) {
     super();
-    this.fiber = null;
     this.target = target;
   }
 

@@ -4,14 +4,13 @@ import { Wait } from "../core/wait.ts";
 
 /** One task's wait for one `open()`. Even when open it is a wait, so cancellation lands and the budget counts. */
 export class Gate extends Wait<void> {
-  declare private isOpen: boolean;
-  declare private fiber: Fiber | null;
-  declare private readonly description: string;
+  private isOpen: boolean;
+  private fiber: Fiber | null = null;
+  private readonly description: string;
 
   constructor(isOpen: boolean, description: string) {
     super();
     this.isOpen = isOpen;
-    this.fiber = null;
     this.description = description;
   }
 

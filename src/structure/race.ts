@@ -7,16 +7,14 @@ import { checkArms } from "./arms.ts";
 
 class Race<T> extends Group<T> {
   /** The work, then the children. */
-  declare protected entries: readonly unknown[];
+  protected entries: readonly unknown[];
   /** The first arm that finished while another held the claim. It wins if the claim is released (S7). */
-  declare private runnerUp: Fiber | null;
-  declare private winner: Fiber | null;
+  private runnerUp: Fiber | null = null;
+  private winner: Fiber | null = null;
 
   constructor(work: readonly unknown[]) {
     super();
     this.entries = work;
-    this.runnerUp = null;
-    this.winner = null;
   }
 
   protected open(): void {

@@ -38,16 +38,14 @@ const SEALED = FIRST_GROUP_FLAG << 2;
 
 class ScopeGroup<T> extends Group<T> implements DeferStack {
   /** Those of the body's own frame, which wait for the children (S12). */
-  declare defers: Cleanup[] | null;
-  declare private body: Step<[scope: Scope], T> | null;
+  defers: Cleanup[] | undefined = undefined;
+  private body: Step<[scope: Scope], T> | null;
   /** Children that the scope waits for without cancelling them. */
-  declare private spawned: number;
+  private spawned = 0;
 
   constructor(body: Step<[scope: Scope], T>) {
     super();
-    this.defers = null;
     this.body = body;
-    this.spawned = 0;
   }
 
   protected open(): void {
@@ -101,8 +99,8 @@ class ScopeGroup<T> extends Group<T> implements DeferStack {
   protected override wrapUp(): void {
     this.state |= SEALED;
     const defers = this.defers;
-    this.defers = null;
-    if (defers !== null) this.startCleanup(defers);
+    this.defers = undefined;
+    if (defers !== undefined) this.startCleanup(defers);
   }
 
   describe(): string {

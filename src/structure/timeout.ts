@@ -3,24 +3,21 @@ import { FIRST_GROUP_FLAG, Group } from "../core/group.ts";
 import type { Progress } from "../core/request.ts";
 import { timerStart } from "../core/sleep.ts";
 import { dropWork, type Task, type Work } from "../core/task.ts";
-import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer-heap.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer.ts";
 import { checkWork } from "../core/work.ts";
 import { checkMilliseconds, TimeoutError } from "../errors.ts";
 
 const EXPIRED = FIRST_GROUP_FLAG;
 
 class Timeout<T> extends Group<T> implements Timer {
-  declare deadlineMs: number;
-  declare order: number;
-  declare heapIndex: number;
-  declare private readonly ms: number;
-  declare private work: Work<T> | null;
+  deadlineMs = Infinity;
+  order = 0;
+  place = NOT_SCHEDULED;
+  private readonly ms: number;
+  private work: Work<T> | null;
 
   constructor(ms: number, work: Work<T>) {
     super();
-    this.deadlineMs = Infinity;
-    this.order = 0;
-    this.heapIndex = NOT_SCHEDULED;
     this.ms = ms;
     this.work = work;
   }

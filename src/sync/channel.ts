@@ -43,8 +43,8 @@ class ChannelState<T> {
 }
 
 class Send<T> extends Take<void> {
-  declare private readonly channel: ChannelState<T>;
-  declare private value: T | undefined;
+  private readonly channel: ChannelState<T>;
+  private value: T | undefined;
 
   constructor(channel: ChannelState<T>, value: T) {
     super(channel.senders);
@@ -89,8 +89,8 @@ class Send<T> extends Take<void> {
 }
 
 class Receive<T, AtEnd> extends Take<T | AtEnd> {
-  declare private readonly channel: ChannelState<T>;
-  declare private readonly atEnd: () => AtEnd;
+  private readonly channel: ChannelState<T>;
+  private readonly atEnd: () => AtEnd;
 
   constructor(channel: ChannelState<T>, atEnd: () => AtEnd) {
     super(channel.receivers);

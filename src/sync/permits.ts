@@ -29,8 +29,8 @@ export class Permits {
 }
 
 class Permit extends Lease {
-  declare private readonly permits: Permits;
-  declare private count: number;
+  private readonly permits: Permits;
+  private count: number;
 
   constructor(permits: Permits, count: number) {
     super();
@@ -48,8 +48,8 @@ class Permit extends Lease {
 }
 
 export class Acquire extends Take<Disposable> {
-  declare private readonly permits: Permits;
-  declare private readonly count: number;
+  private readonly permits: Permits;
+  private readonly count: number;
 
   constructor(permits: Permits, count: number) {
     super(permits.line);

@@ -5,7 +5,7 @@ import type { Progress } from "../core/request.ts";
 import { timerStart } from "../core/sleep.ts";
 import { Take, WaitLine } from "../core/take.ts";
 import type { Task } from "../core/task.ts";
-import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer-heap.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../core/timer.ts";
 import { checkCount, describeValue, UsageError } from "../errors.ts";
 import { RingBuffer } from "./ring-buffer.ts";
 
@@ -14,7 +14,7 @@ class Window implements Timer {
   readonly line = new WaitLine();
   deadlineMs = 0;
   order = 0;
-  heapIndex = NOT_SCHEDULED;
+  place = NOT_SCHEDULED;
   private readonly expiries = new RingBuffer<number>();
   private readonly count: number;
   private readonly ms: number;
@@ -53,13 +53,12 @@ class Window implements Timer {
 }
 
 class RateTake extends Take<void> {
-  declare private readonly window: Window;
-  declare private loop: Loop | null;
+  private readonly window: Window;
+  private loop: Loop | null = null;
 
   constructor(window: Window) {
     super(window.line);
     this.window = window;
-    this.loop = null;
   }
 
   protected override begin(fiber: Fiber): Progress<void> {

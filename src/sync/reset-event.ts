@@ -4,19 +4,22 @@ import { FINISHED, type Progress } from "../core/request.ts";
 import type { Task } from "../core/task.ts";
 import { Wait } from "../core/wait.ts";
 
-class EventWait extends Wait<void> {
-  declare private readonly event: ResetEvent;
-  declare private readonly waiters: Set<Fiber>;
+interface Flag {
+  isSet: boolean;
+  readonly waiters: Set<Fiber>;
+}
 
-  constructor(event: ResetEvent, waiters: Set<Fiber>) {
+class EventWait extends Wait<void> {
+  private readonly flag: Flag;
+
+  constructor(flag: Flag) {
     super();
-    this.event = event;
-    this.waiters = waiters;
+    this.flag = flag;
   }
 
   protected begin(fiber: Fiber): Progress<void> {
-    if (this.event.isSet) return fiber.loop.spend() ? FINISHED : fiber.giveWay(this);
-    this.waiters.add(fiber);
+    if (this.flag.isSet) return fiber.loop.spend() ? FINISHED : fiber.giveWay(this);
+    this.flag.waiters.add(fiber);
     return fiber.suspendOn(this);
   }
 
@@ -25,37 +28,36 @@ class EventWait extends Wait<void> {
   }
 
   cancel(fiber: Fiber): boolean {
-    this.waiters.delete(fiber);
+    this.flag.waiters.delete(fiber);
     return true;
   }
 
   describe(): string {
-    return label("ResetEvent", this.event);
+    return label("ResetEvent", this.flag);
   }
 }
 
 /** A flag that tasks can wait for. It stays set until `reset`. */
 export class ResetEvent {
-  readonly #waiters = new Set<Fiber>();
-  #isSet = false;
+  readonly #flag: Flag = { isSet: false, waiters: new Set() };
 
   /** Waits until the flag is set. Cancellation just stops the waiting. */
   wait(): Task<void> {
-    return new EventWait(this, this.#waiters);
+    return new EventWait(this.#flag);
   }
 
   /** Wakes every waiter, in order. They go on even if `reset` comes before their turn. */
   set(): void {
-    this.#isSet = true;
-    for (const fiber of this.#waiters) fiber.wake();
-    this.#waiters.clear();
+    this.#flag.isSet = true;
+    for (const fiber of this.#flag.waiters) fiber.wake();
+    this.#flag.waiters.clear();
   }
 
   reset(): void {
-    this.#isSet = false;
+    this.#flag.isSet = false;
   }
 
   get isSet(): boolean {
-    return this.#isSet;
+    return this.#flag.isSet;
   }
 }

@@ -3,14 +3,15 @@ import { clearTimeout, setTimeout } from "node:timers";
 import { realNow } from "../../core/clock.ts";
 import { MAX_DELAY_MS } from "../../core/host-timer.ts";
 import type { Loop } from "../../core/loop.ts";
-import { NOT_SCHEDULED, nextTimerOrder, type Timer, TimerHeap } from "../../core/timer-heap.ts";
+import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../../core/timer.ts";
+import { Timers } from "../../core/timers.ts";
 
 /**
  * A pool's timers. They run on real time even under `simulate`, belong to no task, and keep nothing alive. Under
  * `runSync`, where Bun's timers never fire, the blocking loop fires them.
  */
 export class Alarms {
-  private readonly heap = new TimerHeap();
+  private readonly heap = new Timers();
   private hostTimer: ReturnType<typeof setTimeout> | null = null;
   private loop: Loop | null = null;
   private readonly loopTimer = newTimer(0, () => this.fire());
@@ -18,12 +19,12 @@ export class Alarms {
   set(delayMs: number, fire: () => void): Timer {
     const timer = newTimer(realNow() + delayMs, fire);
     this.heap.add(timer);
-    if (timer.heapIndex === 0) this.schedule();
+    if (timer.place === 0) this.schedule();
     return timer;
   }
 
   clear(timer: Timer): void {
-    const wasNext = timer.heapIndex === 0;
+    const wasNext = timer.place === 0;
     this.heap.remove(timer);
     if (wasNext) this.schedule();
   }
@@ -61,5 +62,5 @@ export class Alarms {
 }
 
 function newTimer(deadlineMs: number, fire: () => void): Timer {
-  return { deadlineMs, order: nextTimerOrder(), heapIndex: NOT_SCHEDULED, fire };
+  return { deadlineMs, order: nextTimerOrder(), place: NOT_SCHEDULED, fire };
 }

@@ -1,6 +1,6 @@
 import { realNow } from "../../core/clock.ts";
 import { printFailure } from "../../core/report.ts";
-import type { Timer } from "../../core/timer-heap.ts";
+import type { Timer } from "../../core/timer.ts";
 import { addFailure, WorkerExitError } from "../../errors.ts";
 import type { PoolMemory } from "../../native/pool-memory.ts";
 import { threadMemory } from "../../native/slot-table.ts";

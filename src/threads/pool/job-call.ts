@@ -1,6 +1,6 @@
 import type { Fiber } from "../../core/fiber.ts";
 import { finished, type Progress, UNWIND } from "../../core/request.ts";
-import type { Timer } from "../../core/timer-heap.ts";
+import type { Timer } from "../../core/timer.ts";
 import { FIRST_WAIT_FLAG, Wait } from "../../core/wait.ts";
 import type { Parcel } from "../codec/index.ts";
 import type { Loan } from "./loans.ts";
