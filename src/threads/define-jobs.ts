@@ -69,8 +69,8 @@ export function subjob<A extends unknown[], R>(job: (...args: A) => R, ...args: 
 
 /**
  * Whether the caller of the running job has been cancelled, for a long synchronous or async job to
- * poll. Once told so, such a job may return or throw, and either is dropped. A subjob is cancelled with
- * its parent. False outside a job.
+ * poll. Once told so, such a job may return or throw, and either is dropped. What a `task()` job throws
+ * is never dropped. A subjob is cancelled with its parent. False outside a job.
  */
 export function isJobCancelled(): boolean {
   return server?.isJobCancelled() ?? false;

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { map, Pool, RunLoop, SharedChannel, scope, settle, task, type Work } from "bun-cmp";
+import { map, Pool, RunLoop, run, SharedChannel, scope, settle, task } from "bun-cmp";
+import { drivers } from "../core/support.ts";
 import { hugeValues, randomValue } from "../support/random-value.ts";
 import { assertCloneOf } from "../support/same-value.ts";
 import type jobs from "./fixtures/jobs.ts";
@@ -20,12 +21,8 @@ const throughChannel = task(function* (values: unknown[]) {
   });
 });
 
-describe.each(["run", "runSync"] as const)("P2 under %s", (mode) => {
+describe.each(drivers)("P2 under %s", (mode, drive) => {
   const seeds = Array.from({ length: 1000 }, (_, i) => i + (mode === "run" ? 10_000 : 20_000));
-  const drive = async <T>(work: Work<T>): Promise<T> => {
-    using loop = new RunLoop();
-    return await loop[mode](work);
-  };
   const expectClones = (arrived: unknown[], values: unknown[]) => {
     expect(arrived.length).toBe(values.length);
     for (const [i, value] of values.entries()) assertCloneOf(arrived[i], structuredClone(value), `seed ${seeds[i]}`);
@@ -61,14 +58,14 @@ describe.each(["run", "runSync"] as const)("P2 under %s", (mode) => {
     },
     TIMEOUT_MS,
   );
-
-  test.each(Object.keys(hugeValues))(
-    "64 MiB go through a job and a channel: %s",
-    async (name) => {
-      const value = hugeValues[name]?.();
-      assertCloneOf(await drive(pool.jobs.echo(value)), value);
-      assertCloneOf(await drive(throughChannel([value])), [value]);
-    },
-    TIMEOUT_MS,
-  );
 });
+
+test.each(Object.keys(hugeValues))(
+  "P2: 64 MiB go through a job and a channel: %s",
+  async (name) => {
+    const value = hugeValues[name]?.();
+    assertCloneOf(await run(pool.jobs.echo(value)), value);
+    assertCloneOf(new RunLoop().runSync(throughChannel([value])), [value]);
+  },
+  TIMEOUT_MS,
+);

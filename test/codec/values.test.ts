@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { EventEmitter } from "node:events";
 import { decode, Encoder, encodeScalar, MAX_SCALAR_BYTES } from "../../src/threads/codec/index.ts";
-import { hugeValues, randomValue } from "../support/random-value.ts";
+import { randomValue } from "../support/random-value.ts";
 import { assertCloneOf, assertSameGraph } from "../support/same-value.ts";
 import { roundTrip } from "./round-trip.ts";
 
@@ -11,8 +11,6 @@ describe("P2: a value arrives as structuredClone would give it", () => {
   test("seeded random values", () => {
     for (let seed = 0; seed < 3000; seed++) expectClone(randomValue(seed), `seed ${seed}`);
   }, 60_000);
-
-  test.each(Object.keys(hugeValues))("64 MiB: %s", (name) => expectClone(hugeValues[name]?.()), 60_000);
 
   test("nesting as deep as structuredClone manages, with references across it", () => {
     const root = { bottom: {} };

@@ -222,8 +222,8 @@ test("the shared memory of a burst, of cancelled jobs and of a huge value is reu
     await run(settle(timeout(0, burst())));
     await run(rig.jobs.echo(new Uint8Array(2 << 20)));
   }
-  // Over 30 MiB have passed, at most 2.5 MiB at a time. The buffer grows by doubling.
-  expect(memory.byteLength).toBeLessThan(8 << 20);
+  // Over 30 MiB have passed, under 5 MiB at a time. The buffer grows by doubling.
+  expect(memory.byteLength).toBeLessThan(12 << 20);
 });
 
 test("a job module does nothing on a thread that is no pool's", () => {

@@ -172,6 +172,12 @@ describe.each(drivers)("under %s", (_name, drive) => {
     expect(rig.events.tryReceive()).toEqual({ value: "cleaned up" });
   });
 
+  test("P5: cancellation reaches a subjob that a task job started under a root of its own", async () => {
+    await using rig = rigged({ size: 1, killAfter: Infinity });
+    await drive(cancelAt(rig.jobs.taskOverAsyncParent(), rig.hear("sleeping")));
+    expect(rig.events.tryReceive()).toEqual({ value: "cleaned up" });
+  });
+
   test.each([1, 2])("P5: subjobs that poll on their ancestors' thread learn of it, on a pool of %d", async (size) => {
     await using rig = rigged({ size, killAfter: Infinity });
     await drive(cancelAt(rig.jobs.pollDeep(3), all(Array.from({ length: size }, () => rig.hear("polling")))));

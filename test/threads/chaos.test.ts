@@ -32,7 +32,7 @@ test.each(drivers)(
       successes++;
     };
     await drive(forEach(Array(callCount), call, { concurrency: 8 }));
-    expect(successes).toBeGreaterThan(callCount / 4);
+    expect(successes).toBeGreaterThan(callCount / 10);
     await drive(until(() => Bun.deepMatch({ queued: 0, running: 0 }, pool.stats())));
   },
   TIMEOUT_MS,

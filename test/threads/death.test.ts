@@ -1,5 +1,6 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { all, allSettled, forEach, Pool, run, scope, settle, sleep, UsageError, WorkerExitError } from "bun-cmp";
+import { RETRY_AFTER_MS } from "../../src/threads/pool/crew.ts";
 import { drivers, failureOf } from "../core/support.ts";
 import { seededRandom } from "../support/random-value.ts";
 import { fixture, rigged, TIMEOUT_MS, until, watchWorkers } from "./support.ts";
@@ -118,4 +119,29 @@ test("P6: a Worker that is terminated while the pool is idle is replaced", async
   workers.started[0]?.terminate();
   while (workers.started.length < 2) await run(sleep(1));
   expect(await run(all([rig.jobs.thread()]))).not.toContain(thread);
+});
+
+test("P6: an orphaned subjob gets its mail while no call is in flight", async () => {
+  await using rig = rigged({ size: 2, killAfter: Infinity });
+  expect(await failureOf(run(rig.jobs.exitOnceStolen()))).toBeInstanceOf(WorkerExitError);
+  await run(rig.hear("at gate 3"));
+  rig.open(3);
+  await run(rig.hear("cleaned up"));
+});
+
+test("P6: Workers that fail to start one after another fail the calls, however new calls keep coming", async () => {
+  await using rig = rigged({ isBlocking: true, size: 2 }, { failIn: "setup", holdSetup: true });
+  const call = () => failureOf(run(rig.jobs.echo()));
+  const calls = [call()];
+  await run(rig.hear("at gate 1"));
+  calls.push(call());
+  await run(rig.hear("at gate 2"));
+  rig.open(1);
+  await run(until(() => rig.pool.stats().workers === 1));
+  // Past the pause that follows any failed start.
+  await run(sleep(RETRY_AFTER_MS));
+  calls.push(call());
+  expect(rig.pool.stats().workers).toBe(1);
+  rig.open(2);
+  expect((await Promise.all(calls)).map(String)).toEqual(Array(3).fill("SyntaxError: setup failed"));
 });

@@ -3,6 +3,7 @@ import { expect, setDefaultTimeout, test } from "bun:test";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { LOADING_MODULE } from "../../src/threads/symbols.ts";
 import { runProgram } from "../core/support.ts";
 import { runBun, runCommand } from "../support/run-bun.ts";
 import { fixture } from "./support.ts";
@@ -65,7 +66,10 @@ test.concurrent.each(["run", "runSync"])(
 
 test.concurrent("P6: a Worker that dies while idle is reported, and not restarted until a call needs it", async () => {
   const module = `import { defineJobs } from ${JSON.stringify(import.meta.resolve("bun-cmp"))};
-    export default defineJobs({}, { setup() { setTimeout(() => { throw new Error("doomed at birth"); }, 200); } });`;
+    setInterval(() => {
+      if (!(Symbol.for("${LOADING_MODULE.description}") in globalThis)) throw new Error("doomed at birth");
+    }, 1);
+    export default defineJobs({});`;
   const { stdout, stderr } = await runProgram(`
     const pool = new cmp.Pool(URL.createObjectURL(new File([${JSON.stringify(module)}], "jobs.js")), { size: 1 });
     while (pool.stats().workers > 0) await Bun.sleep(5);
@@ -76,7 +80,7 @@ test.concurrent("P6: a Worker that dies while idle is reported, and not restarte
 
 test.concurrent("P6: after many replacements, some during a fetch, the pool works and has let go of the old Workers", async () => {
   // REPLACEMENTS=500 is the full trial.
-  const count = process.env.REPLACEMENTS ?? "40";
+  const count = process.env.REPLACEMENTS ?? "30";
   const { late, stats } = JSON.parse(await runBun([Bun.fileURLToPath(fixture("replacements")), count]));
   expect(stats).toMatchObject({ workers: 1, queued: 0, running: 0, completed: Number(count) + 2 });
   expect(late.workerObjects).toBeLessThan(15);

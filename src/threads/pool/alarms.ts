@@ -1,6 +1,6 @@
 // Not the globals, which a test runner may have replaced.
 import { clearTimeout, setTimeout } from "node:timers";
-import { realNow } from "../../core/clock.ts";
+import { realNow, thawUntil } from "../../core/clock.ts";
 import { MAX_DELAY_MS } from "../../core/host-timer.ts";
 import type { Loop } from "../../core/loop.ts";
 import { NOT_SCHEDULED, nextTimerOrder, type Timer } from "../../core/timer.ts";
@@ -11,21 +11,22 @@ import { Timers } from "../../core/timers.ts";
  * `runSync`, where Bun's timers never fire, the blocking loop fires them.
  */
 export class Alarms {
-  private readonly heap = new Timers();
+  private readonly timers = new Timers();
   private hostTimer: ReturnType<typeof setTimeout> | null = null;
   private loop: Loop | null = null;
   private readonly loopTimer = newTimer(0, () => this.fire());
 
   set(delayMs: number, fire: () => void): Timer {
     const timer = newTimer(realNow() + delayMs, fire);
-    this.heap.add(timer);
-    if (timer.place === 0) this.schedule();
+    const isNext = timer.deadlineMs < this.timers.nextDeadlineMs;
+    this.timers.add(timer);
+    if (isNext) this.schedule();
     return timer;
   }
 
   clear(timer: Timer): void {
-    const wasNext = timer.place === 0;
-    this.heap.remove(timer);
+    const wasNext = timer.deadlineMs <= this.timers.nextDeadlineMs;
+    this.timers.remove(timer);
     if (wasNext) this.schedule();
   }
 
@@ -39,7 +40,7 @@ export class Alarms {
   private schedule(): void {
     if (this.hostTimer !== null) clearTimeout(this.hostTimer);
     this.hostTimer = null;
-    const deadlineMs = this.heap.nextDeadlineMs;
+    const deadlineMs = this.timers.nextDeadlineMs;
     if (deadlineMs !== Infinity) {
       const delayMs = Math.min(Math.max(1, Math.ceil(deadlineMs - realNow())), MAX_DELAY_MS);
       const dueMs = realNow() + delayMs;
@@ -50,13 +51,14 @@ export class Alarms {
 
   private scheduleOnLoop(): void {
     this.loop?.timers.remove(this.loopTimer);
-    this.loopTimer.deadlineMs = this.heap.nextDeadlineMs;
+    this.loopTimer.deadlineMs = this.timers.nextDeadlineMs;
     this.loop?.timers.add(this.loopTimer);
   }
 
-  /** `dueMs` has passed, even if fake timers have frozen the clock. */
   private fire(dueMs = 0): void {
-    this.heap.fireDue(Math.max(realNow(), dueMs));
+    // On a clock that fake timers have frozen, an alarm that sets itself again would be due at once, for ever.
+    thawUntil(dueMs);
+    this.timers.fireDue(realNow());
     this.schedule();
   }
 }

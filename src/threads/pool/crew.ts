@@ -10,7 +10,7 @@ import { Phase } from "./wire.ts";
 import { WorkerThread } from "./worker-thread.ts";
 
 /** After a Worker fails to start while others serve, none is tried for this long. */
-const RETRY_AFTER_MS = 1000;
+export const RETRY_AFTER_MS = 1000;
 /** A killed thread that is still there after this long is stuck in native code. */
 const STUCK_AFTER_MS = 1000;
 const RECHECK_MS = 5;
@@ -37,7 +37,8 @@ export class Crew {
   private readonly seatEpochs: number[] = [];
   /** Whether Workers are started only for jobs that wait. It is what rules out a respawn loop (P6). */
   private isOnDemand: boolean;
-  private startFailedAtMs = -Infinity;
+  /** Null once another start may be tried. */
+  private startFailedAtMs: number | null = null;
   /** Killed, but not known to have ended. */
   private readonly abandoned = new Set<WorkerThread>();
   private recheck: Timer | null = null;
@@ -53,7 +54,11 @@ export class Crew {
   staff(): void {
     const { workers, settings } = this;
     if (workers.size === settings.size || this.stopping !== null) return;
-    if (workers.size > 0 && realNow() - this.startFailedAtMs < RETRY_AFTER_MS) return;
+    if (workers.size > 0 && this.startFailedAtMs !== null) {
+      // While none serves, the starts under way must run out, or the calls would never be told that all of them fail.
+      if (!this.isAnyServing() || realNow() - this.startFailedAtMs < RETRY_AFTER_MS) return;
+    }
+    this.startFailedAtMs = null;
     let missing = this.countMissing();
     for (let seat = 1; seat <= settings.size && missing > 0; seat++) {
       if (workers.has(seat)) continue;
@@ -155,12 +160,16 @@ export class Crew {
     if (this.workers.size > 0) {
       this.startFailedAtMs = realNow();
       // The calls go to the others, so no caller would hear of it.
-      if ([...this.workers.values()].some((worker) => worker.phase === Phase.Serving)) printFailure(error);
+      if (this.isAnyServing()) printFailure(error);
     } else {
       // The next call tries again.
-      this.startFailedAtMs = -Infinity;
+      this.startFailedAtMs = null;
       this.employer.failWaitingCalls(error);
     }
+  }
+
+  private isAnyServing(): boolean {
+    return [...this.workers.values()].some((worker) => worker.phase === Phase.Serving);
   }
 
   /** P5: threads that cannot be stopped must not pile up without limit. */

@@ -163,6 +163,7 @@ export class JobRunner {
     if (job.waitsOnSubjobs) {
       this.inProgress.add(job);
       job.postponedEnd = () => this.end(job, form, value);
+      if (job.isStopping) this.host.stopSubjobs(job);
       return;
     }
     if (job.trace !== null) this.host.mailOwner(job.trace.end(form));

@@ -17,6 +17,7 @@ import type { WorkerThread } from "./worker-thread.ts";
 
 /** Results handled in one turn, so that a flood of them starves no task (L8). */
 const RESULTS_PER_TURN = 256;
+const ORPHAN_MAIL_MS = 10;
 
 export function createOwner(module: URL | string, options: BlockingPoolOptions, isElastic: boolean): Owner {
   return new Owner(settingsOf(module, options, isElastic));
@@ -33,6 +34,7 @@ export class Owner extends Submitter implements NewsSource, Employer {
   /** A lone call's result is first awaited at the inbox, which takes half the cache misses of a wake by doorbell. */
   private readonly spinner = new Spinner((pauses) => this.memory.spin(Mood.Full, pauses) || !this.listener.isLoopIdle);
   private isReplyDue = false;
+  private isMindingOrphans = false;
   /** The Worker whose jobs are being failed, and whether a caller has been told why. */
   private departed: { worker: WorkerThread; isReported: boolean } | null = null;
   private closed: Promise<void> | null = null;
@@ -167,6 +169,7 @@ export class Owner extends Submitter implements NewsSource, Employer {
     if (this.crew.workers.get(seat) !== worker) return;
     for (const { cell, serial } of this.crew.vacate(worker)) {
       this.alarms.set(this.killAfterMs, () => this.killOverdue(cell, serial, seat));
+      this.mindOrphans();
     }
     // Only now has the Worker finished its last job, whose result may be in the port.
     this.readMail(worker);
@@ -183,6 +186,18 @@ export class Owner extends Submitter implements NewsSource, Employer {
     if (hasSignal) this.memory.signal(OWNER_SEAT);
     this.departed = outer;
     this.crew.mourn(worker, departed.isReported);
+  }
+
+  /** A dead Worker's subjobs belong to no call, so the listener may be off while they still need mail passed on. */
+  private mindOrphans(): void {
+    if (this.isMindingOrphans) return;
+    this.isMindingOrphans = true;
+    this.alarms.set(ORPHAN_MAIL_MS, () => {
+      this.isMindingOrphans = false;
+      // Counted first, so that the last of their mail is read too.
+      if (this.memory.totals().running > 0) this.mindOrphans();
+      this.attend();
+    });
   }
 
   private readMail(worker: WorkerThread): void {
