@@ -1,8 +1,6 @@
 // Not the globals, which a test runner may have replaced.
 import { clearTimeout, setTimeout } from "node:timers";
-
-/** Past this, Bun's timers fire at once. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
+import { MAX_DELAY_MS } from "../core/host-timer.ts";
 
 /**
  * Calls back after real time, and returns a function that calls it off. Peers and processes do not

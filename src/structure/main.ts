@@ -1,4 +1,5 @@
 import { dump } from "../core/dump.ts";
+import { MAX_DELAY_MS } from "../core/host-timer.ts";
 import { printFailure } from "../core/report.ts";
 import { run } from "../core/run-loop.ts";
 import type { Work } from "../core/task.ts";
@@ -6,9 +7,6 @@ import { checkMilliseconds } from "../errors.ts";
 
 const EXIT_CODES = { SIGINT: 130, SIGTERM: 143 } as const;
 type Signal = keyof typeof EXIT_CODES;
-
-/** Past this, Bun's timers fire at once. */
-const MAX_GRACE_MS = 2 ** 31 - 1;
 
 /**
  * A program's entry. SIGINT and SIGTERM cancel the root. A second signal, or `grace` ms (default
@@ -37,7 +35,7 @@ export async function main(root: Work<unknown>, options?: { grace?: number }): P
   const onSignal = (signal: Signal): void => {
     if (received !== undefined) exitAtOnce(signal, "at a second signal");
     received = signal;
-    const delayMs = Math.min(Math.max(0, grace), MAX_GRACE_MS);
+    const delayMs = Math.min(Math.max(0, grace), MAX_DELAY_MS);
     // It outlasts the root: the process was told to stop, whatever else keeps it alive.
     setTimeout(() => exitAtOnce(signal, `${grace} ms after ${signal}`), delayMs).unref();
     controller.abort();

@@ -3,6 +3,7 @@ import { cancel } from "../core/cancel.ts";
 import { deadlockBreaker } from "../core/deadlock.ts";
 import { describeTree, walkTree } from "../core/dump.ts";
 import { FAILED, Fiber, RETURNED } from "../core/fiber.ts";
+import { MAX_DELAY_MS } from "../core/host-timer.ts";
 import { Labels } from "../core/label.ts";
 import { ANONYMOUS } from "../core/names.ts";
 import { occupants } from "../core/ready-queue.ts";
@@ -226,7 +227,7 @@ export class ExploringLoop extends VirtualLoop {
   private startPatience(waitedOn: string): void {
     const root = this.root as Root;
     const { patienceMs } = this.options;
-    if (patienceMs > 2 ** 31 - 1) return;
+    if (patienceMs > MAX_DELAY_MS) return;
     this.patienceTimer ??= setTimeout(() => {
       this.patienceTimer = undefined;
       const fact = `Every task has been waiting for ${patienceMs} ms of real time, some on ${waitedOn}.`;
