@@ -9,6 +9,7 @@ import type { Work } from "./task.ts";
 
 /**
  * Runs one root task at a time on the calling thread. Most programs need only `run` or `main`.
+ * Closing it cancels the root.
  *
  * ```ts
  * using loop = new RunLoop();

@@ -3,6 +3,7 @@ import { cancel } from "./cancel.ts";
 import type { Fiber } from "./fiber.ts";
 import { StrictRun } from "./strict.ts";
 
+/** The options of `run`, `RunLoop.run` and `Scope.run`. */
 export interface RunOptions {
   /** Cancels the run, which then rejects with `signal.reason`, or with the failure of its cleanup. */
   signal?: AbortSignal | undefined;

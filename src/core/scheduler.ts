@@ -7,6 +7,7 @@ import type { Task } from "./task.ts";
 import { thread } from "./thread.ts";
 import { Wait } from "./wait.ts";
 
+/** A RunLoop's ready queue, for tasks that are handed one. */
 export interface Scheduler {
   /** Always suspends, to the back of the loop's ready queue. A task that is cancelled meanwhile unwinds. */
   schedule(): Task<void>;

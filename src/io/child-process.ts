@@ -7,6 +7,7 @@ const IS_WINDOWS = process.platform === "win32";
 /** No event tells of a group's end, so it is looked for, at intervals that double up to this. */
 const MAX_POLL_MS = 50;
 
+/** The options of `exec`. */
 export interface ExecOptions {
   cwd?: string | undefined;
   /** The whole environment. To add to this process's, spread `process.env` into it. */
@@ -19,6 +20,7 @@ export interface ExecOptions {
   maxBuffer?: number | undefined;
 }
 
+/** How a command ended, and what it printed. A cancelled `exec` gives none. */
 export interface ExecResult {
   /** After a death by signal, 128 plus the signal's number, as in a shell. */
   exitCode: number;

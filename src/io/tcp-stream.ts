@@ -9,6 +9,7 @@ import { Write } from "./write.ts";
 
 const DEFAULT_MAX_LINE_BYTES = 1024 * 1024;
 
+/** The options of `readLine` and `lines`. */
 export interface LineOptions {
   /** The longest line allowed, without its ending. Default 1 MiB. */
   maxBytes?: number | undefined;

@@ -113,7 +113,10 @@ export function race<const W extends readonly Work<unknown>[]>(work: W): Task<Re
   return new Race(work);
 }
 
-/** As `race`, but waits for the first success. If all fail, it throws an AggregateError of their errors, in order. */
+/**
+ * As `race`, but waits for the first success. If all fail, it throws an AggregateError of their
+ * errors, in order. Cancellation cancels every arm.
+ */
 export function any<const W extends readonly Work<unknown>[]>(work: W): Task<ResultOf<W[number]>> {
   return new Any(work);
 }

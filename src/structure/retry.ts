@@ -6,6 +6,7 @@ import { thread } from "../core/thread.ts";
 import { checkFunction, toTask } from "../core/work.ts";
 import { addFailure, checkCount, describeValue, UsageError } from "../errors.ts";
 
+/** How often `retry` tries, and how long it pauses. */
 export interface RetryOptions {
   /** In all, the first included. Default 3. */
   attempts?: number;

@@ -24,6 +24,7 @@ export interface Scope {
   cancelChildren(): void;
 }
 
+/** The options of `spawn` and `background`. */
 export interface SpawnOptions {
   /** Shown by `dump`, traces and deadlock reports. By default, the name of the task's function. */
   name?: string;

@@ -8,6 +8,7 @@ import { checkCount } from "../errors.ts";
 import { Gate } from "./gate.ts";
 import { openSource, type Reader, type Source } from "./source.ts";
 
+/** The options of `map`, `forEach` and `pipeline`. */
 export interface ConcurrencyOptions {
   /** How many items are in progress at once, up to `Infinity`. Default 1. */
   concurrency?: number;

@@ -124,7 +124,7 @@ export function giveEnd(): typeof END {
 
 /**
  * Passes values between the tasks of one thread, first come first served. Read it to its end with
- * `forEach`, or with `for await` in async code.
+ * `forEach`, or with `for await` in async code. A cancelled send or receive moves no value.
  *
  * ```ts
  * const jobs = new Channel<string>(16);

@@ -2,7 +2,7 @@ import type { Task } from "../core/task.ts";
 import { Acquire, Permits } from "./permits.ts";
 
 /**
- * Lets one task at a time through, in order of arrival. It is not re-entrant.
+ * Lets one task at a time through, in order of arrival. It is not re-entrant. A cancelled waiter leaves the line.
  *
  * ```ts
  * using lock = yield* mutex.lock();

@@ -100,6 +100,7 @@ class RateTake extends Take<void> {
 
 /**
  * Allows at most `count` takes in any window of `ms` milliseconds, in order of arrival.
+ * A cancelled waiter uses none of them.
  *
  * ```ts
  * const tenASecond = new RateLimiter(10, 1000);

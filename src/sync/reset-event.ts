@@ -37,7 +37,7 @@ class EventWait extends Wait<void> {
   }
 }
 
-/** A flag that tasks can wait for. It stays set until `reset`. */
+/** A flag that tasks can wait for. It stays set until `reset`. Cancelling a waiter does not change it. */
 export class ResetEvent {
   readonly #flag: Flag = { isSet: false, waiters: new Set() };
 

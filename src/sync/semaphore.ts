@@ -4,6 +4,7 @@ import { Acquire, Permits } from "./permits.ts";
 
 /**
  * Limits how many tasks do something at once. Waiters are served in order, so a large request is not starved.
+ * A cancelled waiter takes no permit.
  *
  * ```ts
  * using permit = yield* connections.acquire();

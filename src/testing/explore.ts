@@ -10,6 +10,7 @@ import { seededRandom } from "./random.ts";
 import { cancelPointOf, orderSeed, withCancelPoint } from "./seed.ts";
 import { runVirtually } from "./simulate.ts";
 
+/** How `explore` searches. */
 export interface ExploreOptions {
   /** Orders to try. Default 100. */
   runs?: number;

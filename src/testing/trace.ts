@@ -8,6 +8,7 @@ import { checkWork } from "../core/work.ts";
 import { checkCount, describeValue, UsageError } from "../errors.ts";
 import { chromeTrace } from "./chrome-trace.ts";
 
+/** The options of `trace`. */
 export interface TraceOptions {
   /** The trace keeps this many of the latest turns, waits, tasks and arrows. Default 250,000. */
   maxEvents?: number;
