@@ -35,7 +35,7 @@ export class SharedChannel<T> implements AsyncIterable<T>, Receiver<T> {
 
   /** Once closed and drained, throws ChannelClosedError. A cancelled receive takes nothing. */
   receive(): Task<T> {
-    return this.#end.receive(throwClosed);
+    return new this.#end.Receive(this.#end, throwClosed);
   }
 
   /** Takes a value that no waiting receiver has been promised, if there is one. */
@@ -50,7 +50,7 @@ export class SharedChannel<T> implements AsyncIterable<T>, Receiver<T> {
 
   /** @internal */
   [RECEIVE](): Task<T | typeof END> {
-    return this.#end.receive(giveEnd);
+    return new this.#end.Receive(this.#end, giveEnd);
   }
 
   /** Ends when the channel is closed and drained. Leaving the loop early leaves the channel open. */

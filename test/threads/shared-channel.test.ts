@@ -2,6 +2,7 @@ import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import {
   all,
   ChannelClosedError,
+  defer,
   dump,
   forEach,
   park,
@@ -12,6 +13,7 @@ import {
   SharedChannel,
   scope,
   settle,
+  task,
   timeout,
   transfer,
   UsageError,
@@ -125,6 +127,21 @@ describe.each(drivers)("under %s", (_name, drive) => {
         Array.from({ length: count }, (_, i) => i * 8 + id),
       );
     }
+  });
+
+  test("S7: a race between two channels that both hold values takes from one", async () => {
+    const channels = [new SharedChannel<number>(), new SharedChannel<number>()];
+    for (const channel of channels) {
+      const sender = new Sender(channel.handle);
+      for (const value of [1, 2, 3]) sender.sendSync(value);
+      channel.tryReceive();
+    }
+    const takeThenCleanUp = task(function* (channel: SharedChannel<number>) {
+      defer(yieldNow);
+      return yield* channel.receive();
+    });
+    expect(await drive(race(channels.map((channel) => takeThenCleanUp(channel))))).toBe(2);
+    expect(channels.map(drain)).toEqual([[3], [2, 3]]);
   });
 
   test("S7: a send that is cancelled has sent nothing, even while other threads take its room", async () => {

@@ -1,6 +1,7 @@
-import type { Fiber } from "../../core/fiber.ts";
+import { CONTESTED, type Fiber } from "../../core/fiber.ts";
 import { label } from "../../core/label.ts";
 import type { Loop } from "../../core/loop.ts";
+import { finished, type Progress } from "../../core/request.ts";
 import { Take, WaitLine } from "../../core/take.ts";
 import type { Task } from "../../core/task.ts";
 import { describeValue, UsageError } from "../../errors.ts";
@@ -13,6 +14,8 @@ import { type ChannelHandle, isCapacity, thisThread } from "./handle.ts";
 /** What stands behind a SharedChannel. A value stays in shared memory until a task takes it (S7). */
 export class ReceivingEnd implements NewsSource {
   readonly handle: ChannelHandle;
+  /** A method that made one would put its constructors past the depth to which the engine inlines. */
+  readonly Receive: new <T>(end: ReceivingEnd, atEnd: () => unknown) => Task<T> = Receive;
   readonly line = new WaitLine();
   readonly listener = new Listener(this);
   readonly memory: ChannelMemory;
@@ -30,10 +33,6 @@ export class ReceivingEnd implements NewsSource {
     const memory = createChannelMemory(capacity);
     this.handle = Object.freeze({ memory, table: threadMemory(), capacity, receivingThread: thisThread });
     this.memory = new ChannelMemory(memory, this.handle.table, capacity);
-  }
-
-  receive<T>(atEnd: () => unknown): Task<T> {
-    return new Receive<T>(this, atEnd);
   }
 
   tryReceive(): { value: unknown } | undefined {
@@ -90,6 +89,13 @@ class Receive<T> extends Take<T> {
 
   available(): number {
     return this.end.supply();
+  }
+
+  /** A value that has been seen, and that no waiter or rival arm could want, needs none of the line's bookkeeping. */
+  protected override begin(fiber: Fiber): Progress<T> {
+    const { end } = this;
+    if (end.seen === 0 || fiber.flags & CONTESTED || !end.line.isClear) return super.begin(fiber);
+    return fiber.loop.spend() ? finished(end.remove() as T) : fiber.giveWay(this);
   }
 
   protected take(): T {
