@@ -33,6 +33,8 @@ const settled = Promise.resolve();
 /** The scheduler core behind `run` and `runSync` (L1). Its protected methods are the seams for time and order. */
 export class Loop {
   readonly timers = new Timers();
+  /** Called about once a second while the loop runs, by those whose wake a killed Worker may not have made (Q6). */
+  readonly secondLooks = new Set<() => void>();
   /** The native queue. Valid while a root is open or a remote waker is armed. */
   queueId = 0;
   protected openRoots = 0;
@@ -49,6 +51,7 @@ export class Loop {
   private stride = 1;
   private lastLookMs = 0;
   private sliceEndMs = 0;
+  private nextSecondLookMs = 0;
   private readonly spinner = new Spinner((pauses) => spinForReady(this.queueId, pauses));
   private readonly hostTimer = new HostTimer(() => this.rouse());
 
@@ -137,7 +140,7 @@ export class Loop {
     try {
       open();
       for (;;) {
-        while (this.drain());
+        while (this.drain()) this.lookAgain(this.lastLookMs);
         if (this.openRoots === 0) break;
         if (!this.sleepBlocking()) onStuck();
       }
@@ -256,8 +259,16 @@ export class Loop {
   private readonly afterHostTurn = (): void => {
     this.lastLookMs = realNow();
     this.sliceEndMs = this.lastLookMs + SLICE_MS;
+    this.lookAgain(this.lastLookMs);
     this.takeTurn();
   };
+
+  private lookAgain(nowMs: number): void {
+    if (nowMs < this.nextSecondLookMs) return;
+    // Half, so that a sleep which ends a little early does not skip its look.
+    this.nextSecondLookMs = nowMs + SECOND_LOOK_MS / 2;
+    for (const look of this.secondLooks) look();
+  }
 
   private readonly takeTurn = (): void => {
     if (this.queue !== null) {
@@ -283,7 +294,9 @@ export class Loop {
     const untilMs = Math.min(deadlineMs, nowMs + this.maxSleepMs);
     sleepSync(this.queueId, Math.max(0, untilMs - nowMs));
     endSleep(this.queueId);
-    if (!hasReady(this.queueId)) thawUntil(untilMs);
+    if (hasReady(this.queueId)) return true;
+    thawUntil(untilMs);
+    this.lookAgain(this.now());
     return true;
   }
 

@@ -9,7 +9,7 @@ export interface NewsSource {
   listen(slot: number, generation: number): boolean;
   /** Runs outside any task. It must `arm` again if it wants more. */
   onNews(): void;
-  onLoopChanged?(): void;
+  onLoopChanged?(left: Loop | null, chosen: Loop | null): void;
 }
 
 interface Member {
@@ -99,8 +99,9 @@ export class Listener {
     const wasArmed = this.waker?.isArmed;
     this.waker?.close();
     this.waker = null;
+    const left = this.chosen?.loop ?? null;
     this.chosen = member;
-    this.source.onLoopChanged?.();
+    this.source.onLoopChanged?.(left, member?.loop ?? null);
     if (wasArmed) this.arm();
   }
 

@@ -68,6 +68,14 @@ export class ReceivingEnd implements NewsSource {
     if (this.line.first !== null) this.listener.arm();
   }
 
+  onLoopChanged(left: Loop | null, chosen: Loop | null): void {
+    left?.secondLooks.delete(this.lookAgain);
+    chosen?.secondLooks.add(this.lookAgain);
+  }
+
+  /** A sender whose view of the slot table is stale rings in a second native call, and can be killed before it (Q6). */
+  private readonly lookAgain = (): void => this.listener.ring();
+
   private noteClose(): void {
     this.hasSeenClose = true;
     // The closer may have been killed before it could do this (Q6).
