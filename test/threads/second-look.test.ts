@@ -7,7 +7,7 @@ test.each(drivers)(
   async (_name, drive) => {
     const channel = new SharedChannel<number>();
     // The receiver's slot is outside this table, which leaves things as a kill between the two native calls would.
-    const handle = { ...channel.handle, table: new SharedArrayBuffer(16) };
+    const handle = { ...channel.handle, table: new SharedArrayBuffer(16, { maxByteLength: 16 }) };
     function* sendWithoutRinging() {
       yield* yieldNow();
       return new Sender<number>(handle).trySend(7);
