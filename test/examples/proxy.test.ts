@@ -1,5 +1,5 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { all, forEach, run, sleep, wait } from "bun-cmp";
 import { connect, exec, listen } from "bun-cmp/io";
@@ -88,7 +88,10 @@ test("1 GiB reaches a slow reader intact, while the proxy's memory stays flat", 
     expect(received).toEqual({ bytes: 1024 * MiB, checksum: sent.checksum });
     // Four socket buffers lie between the two, and the kernel may grow each to tens of MiB.
     expect(greatestLead).toBeLessThan(128 * MiB);
+    // On Linux a child's maxRSS starts from its parent's, which earlier tests have raised.
+    const status = process.platform === "linux" ? readFileSync(`/proc/${proxy.child.pid}/status`, "utf8") : null;
     proxy.child.kill();
     yield* wait(proxy.child.exited);
-    expect(proxy.child.resourceUsage()?.maxRSS).toBeLessThan(300 * MiB);
+    const peak = status ? Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024 : proxy.child.resourceUsage()?.maxRSS;
+    expect(peak).toBeLessThan(300 * MiB);
   }));
