@@ -16,7 +16,7 @@ import {
   toRequest,
   UNWINDING,
 } from "./frame.ts";
-import { dismiss } from "./ready-queue.ts";
+import { dismissFiber } from "./ready-queue.ts";
 import { finished, type Progress, RESUME, RETRY, Request, SUSPEND, UNWIND } from "./request.ts";
 import { CONSUMED, swallowedWaitError } from "./task.ts";
 import { thread } from "./thread.ts";
@@ -150,7 +150,7 @@ function end(fiber: Fiber): void {
     if (!(fiber.flags & FAILED)) fiber.addFailure(swallowedWaitError());
   }
   // The loop frees a slot that is still queued.
-  if (!(fiber.flags & READY)) dismiss(fiber.slot);
+  if (!(fiber.flags & READY)) dismissFiber(fiber.slot);
   const extras = fiber.extras;
   extras?.strict?.fiberEnded(fiber);
   if (fiber.flags & OBSERVED) fiber.tell("ended");

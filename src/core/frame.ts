@@ -1,4 +1,4 @@
-import { isObject, UsageError } from "../errors.ts";
+import { UsageError } from "../errors.ts";
 import type { Fiber } from "./fiber.ts";
 import { type Progress, Request, type Suspension } from "./request.ts";
 import { type Action, CONSUMED, noteNewTask, Task } from "./task.ts";
@@ -76,7 +76,7 @@ export class Frame<T> extends Task<T> {
 }
 
 export function isTask(value: unknown): value is Task<unknown> {
-  return isObject(value) && value instanceof Task;
+  return value instanceof Task;
 }
 
 /** A Task over one of the runtime's own generators. */

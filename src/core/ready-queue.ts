@@ -9,12 +9,22 @@ export interface Runnable {
 /** Q3: the native queue holds slot indexes, and the continuations stay here. */
 export const occupants: (Fiber | Runnable | null)[] = [null];
 
+let spareSlot = 0;
+
 /** Gives a continuation its slot. The only step that can run out of room (Q2). */
 export function admit(occupant: Fiber | Runnable): number {
-  const slot = allocateSlot();
+  const slot = spareSlot || allocateSlot();
+  spareSlot = 0;
   while (occupants.length < slot) occupants.push(null);
   occupants[slot] = occupant;
   return slot;
+}
+
+/** As `dismiss`, for a fiber. Its slot was never armed, so the next `admit` can have it with no trip to shared memory. */
+export function dismissFiber(slot: number): void {
+  occupants[slot] = null;
+  if (spareSlot === 0) spareSlot = slot;
+  else freeSlot(slot);
 }
 
 /** The slot must be neither queued nor armed. */

@@ -1,7 +1,7 @@
 // S7's reserve-then-take, with S11's order. A wake only reserves; the take happens at the resume.
 
 import { type Blocked, claim, rivalClaim } from "./claim.ts";
-import type { Fiber } from "./fiber.ts";
+import { CONTESTED, type Fiber } from "./fiber.ts";
 import { finished, type Progress } from "./request.ts";
 import { noteNewTask } from "./task.ts";
 import { FIRST_WAIT_FLAG, FlatWait } from "./wait.ts";
@@ -29,6 +29,10 @@ export class WaitLine {
 
   /** Wakes as many waiters as the supply covers. */
   offer(): void {
+    if (this.first !== null) this.reserveForWaiters();
+  }
+
+  private reserveForWaiters(): void {
     for (let take = this.first; take !== null; take = this.first) {
       if (take.available() - this.reserved < take.amount) return;
       this.remove(take);
@@ -121,12 +125,20 @@ export abstract class Take<T> extends FlatWait<T> implements Blocked {
   protected waiting(_fiber: Fiber): void {}
 
   protected begin(fiber: Fiber): Progress<T> {
-    const line = this.line;
-    if (line.isClear && this.available() >= this.amount && rivalClaim(fiber) === null) {
+    if (this.line.isClear && this.available() >= this.amount && rivalClaim(fiber) === null) {
       return fiber.loop.spend() ? this.commit(fiber) : fiber.giveWay(this);
     }
+    return this.joinLine(fiber);
+  }
+
+  /** Whether a take would concern no other waiter and no race, so that a subclass may skip the bookkeeping. */
+  protected isUndisputed(fiber: Fiber): boolean {
+    return (fiber.flags & CONTESTED) === 0 && this.line.isClear;
+  }
+
+  private joinLine(fiber: Fiber): Progress<T> {
     this.fiber = fiber;
-    line.append(this);
+    this.line.append(this);
     this.entered(fiber);
     return fiber.suspendOn(this);
   }

@@ -79,17 +79,17 @@ export function startable<T>(work: unknown): Task<T> {
 
 /** Throws unless `work` is a function or a Task that nobody has consumed. */
 export function checkWork(what: string, work: unknown): void {
-  if (typeof work === "function") return;
-  if (isTask(work)) {
-    if (work.state & CONSUMED) throw secondUseError();
-    return;
-  }
+  if (isTask(work) ? work.state & CONSUMED : typeof work !== "function") throw badWorkError(what, work);
+}
+
+function badWorkError(what: string, work: unknown): UsageError {
+  if (isTask(work)) return secondUseError();
   const fix = isPromiseLike(work)
     ? " Wrap a promise in wait()."
     : isGenerator(work)
       ? " Pass the generator function itself, or wrap it in task()."
       : "";
-  throw new UsageError(`${what} takes a Task or a function, but got ${describeValue(work)}.${fix}`);
+  return new UsageError(`${what} takes a Task or a function, but got ${describeValue(work)}.${fix}`);
 }
 
 export function checkFunction(what: string, value: unknown): void {

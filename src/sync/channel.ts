@@ -1,5 +1,7 @@
+import type { Fiber } from "../core/fiber.ts";
 import { label } from "../core/label.ts";
 import { END, iterateReceiver, RECEIVE, type Receiver } from "../core/receiver.ts";
+import { FINISHED, type Progress } from "../core/request.ts";
 import { Take, WaitLine } from "../core/take.ts";
 import type { Task } from "../core/task.ts";
 import { ChannelClosedError, checkCount } from "../errors.ts";
@@ -61,6 +63,15 @@ class Send<T> extends Take<void> {
     const value = this.value as T;
     this.value = undefined;
     return value;
+  }
+
+  protected override begin(fiber: Fiber): Progress<void> {
+    const { channel } = this;
+    const hasRoom = !channel.isClosed && channel.items.length < channel.capacity;
+    if (!hasRoom || !this.isUndisputed(fiber)) return super.begin(fiber);
+    if (!fiber.loop.spend()) return fiber.giveWay(this);
+    channel.add(this.handOver());
+    return FINISHED;
   }
 
   protected take(): void {

@@ -1,4 +1,4 @@
-import { CONTESTED, type Fiber } from "../../core/fiber.ts";
+import type { Fiber } from "../../core/fiber.ts";
 import { label } from "../../core/label.ts";
 import type { Loop } from "../../core/loop.ts";
 import { finished, type Progress } from "../../core/request.ts";
@@ -102,7 +102,7 @@ class Receive<T> extends Take<T> {
   /** A value that has been seen, and that no waiter or rival arm could want, needs none of the line's bookkeeping. */
   protected override begin(fiber: Fiber): Progress<T> {
     const { end } = this;
-    if (end.seen === 0 || fiber.flags & CONTESTED || !end.line.isClear) return super.begin(fiber);
+    if (end.seen === 0 || !this.isUndisputed(fiber)) return super.begin(fiber);
     return fiber.loop.spend() ? finished(end.remove() as T) : fiber.giveWay(this);
   }
 
