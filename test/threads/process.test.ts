@@ -134,3 +134,21 @@ test.concurrent("P6: a pool works from an installed package and in a compiled ex
     rmSync(scratch, { recursive: true, force: true });
   }
 });
+
+test.concurrent("a pool finds a module that was written after Bun had read its folder", async () => {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "bun-cmp-late-")));
+  try {
+    const library = JSON.stringify(Bun.resolveSync("bun-cmp", import.meta.dir));
+    const jobs = `import { defineJobs } from ${library}; export default defineJobs({ answer: () => 42 });`;
+    await Bun.write(
+      join(folder, "main.ts"),
+      `import { Pool, run } from ${library};
+      const url = new URL("./jobs.ts", import.meta.url);
+      await Bun.write(url, ${JSON.stringify(jobs)});
+      console.log(await run(new Pool(url, { size: 1 }).jobs.answer()));`,
+    );
+    expect(await runBun(["main.ts"], folder)).toBe("42\n");
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+});

@@ -67,6 +67,10 @@ addEventListener("message", async ({ data: boot }) => {
 
   try {
     globalThis[Symbol.for("${LOADING_MODULE.description}")] = url;
+    // From a blob, import() trusts Bun's cached listing of a folder. This reads it again, and import() reports a miss.
+    try {
+      Bun.resolveSync(url, "/");
+    } catch {}
     const module = await import(url);
     const serve = module.default?.[Symbol.for("${SERVE.description}")];
     if (serve === undefined) port.postMessage({ kind: "no jobs" });
