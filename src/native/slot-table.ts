@@ -27,8 +27,6 @@ export { wakeSlot } from "./wake-slot.ts";
 
 /** Free slots are linked through their `next` words, so the native code refuses to push or arm one. */
 let firstFreeSlot = END_OF_LIST;
-/** A record is only ever reused as a record: a waker may still read `sleeping` after the owner has freed it. */
-const freeQueues: number[] = [];
 
 /** A slot index above 0. Grows the table, and throws a RangeError once it is full (Q2). */
 export function allocateSlot(): number {
@@ -52,23 +50,13 @@ export function freeSlot(slot: number): void {
   firstFreeSlot = slot;
 }
 
-/** An empty queue. Throws as `allocateSlot` does. */
+/** An empty queue, never freed: a late waker may still read its `sleeping`. Throws as `allocateSlot` does. */
 export function allocateQueue(): number {
-  const reused = freeQueues.pop();
-  if (reused !== undefined) return reused;
   let queue = takeFreshSlots(1);
   for (; queue % SLOTS_PER_LINE !== 0; queue = takeFreshSlots(1)) freeSlot(queue);
   takeFreshSlots(SLOTS_PER_QUEUE - 1);
   table.words[queue * WORDS_PER_SLOT + STATE] = QUEUE_TAG;
   return queue;
-}
-
-/** Gives back an empty queue that no armed slot names. A pending `sleepAsync` on it resolves. */
-export function freeQueue(queue: number): void {
-  if (hasReady(queue)) throw new Error("bun-cmp tried to free a ready queue that is not empty. This is a bug in it.");
-  endSleep(queue);
-  Atomics.notify(table.words, inboxWord(queue));
-  freeQueues.push(queue);
 }
 
 /** Appends a slot that is neither armed nor queued. It cannot run out of room (Q2). */

@@ -11,7 +11,7 @@ import { seededRandom } from "./random.ts";
 const STRIDE = 64;
 const STRIDES_PER_HOST_TURN = 64;
 /** Steps in a row, with a timer waiting, after which tasks count as never letting the clock move. */
-export const MAX_BUSY_STEPS = 1_000_000;
+const MAX_BUSY_STEPS = 1_000_000;
 
 /** A loop whose clock jumps to the next timer once every task waits and microtasks have run. */
 export class VirtualLoop extends Loop implements Observer {

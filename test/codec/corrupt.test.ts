@@ -1,8 +1,9 @@
 import { heapStats } from "bun:jsc";
 import { expect, test } from "bun:test";
+import { seededRandom } from "../../src/testing/random.ts";
 import { Tag } from "../../src/threads/codec/format.ts";
 import { decode, Encoder } from "../../src/threads/codec/index.ts";
-import { randomValue, seededRandom } from "../support/random-value.ts";
+import { randomValue } from "../support/random-value.ts";
 import { assertCloneOf } from "../support/same-value.ts";
 import { roundTrip } from "./round-trip.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { all, forEach, map, race, run, scope, settle, sleep, TimeoutError, timeout, UsageError, wait } from "bun-cmp";
-import { seededRandom } from "../support/random-value.ts";
+import { seededRandom } from "../../src/testing/random.ts";
 import { failureOf, patterned, readToEnd, transports, untilWaiting, withPair } from "./support.ts";
 
 setDefaultTimeout(60_000);

@@ -6,7 +6,6 @@ import {
   armSlot,
   disarmSlot,
   endSleep,
-  freeQueue,
   freeSlot,
   hasReady,
   popReady,
@@ -27,7 +26,7 @@ let queue: number;
 beforeEach(() => {
   queue = allocateQueue();
 });
-afterEach(() => freeQueue(queue));
+afterEach(() => expect(hasReady(queue)).toBe(false));
 
 const wake = (slot: number, generation: number, code = 0) => wakeSlot(threadMemory(), slot, generation, code);
 
@@ -97,7 +96,6 @@ test("Q3: a stale waker cannot wake its slot's next owner, in another queue", ()
   expect([wake(slot, stale), wake(slot, fresh)]).toEqual([false, true]);
   expect([drain(), drain(other)]).toEqual([[], [slot]]);
   freeSlot(slot);
-  freeQueue(other);
 });
 
 test("Q3: a slot that is armed, queued or free cannot be freed, pushed or armed", () => {
@@ -111,7 +109,6 @@ test("Q3: a slot that is armed, queued or free cannot be freed, pushed or armed"
   expectRefused();
   wake(slot, generation);
   expectRefused();
-  expect(() => freeQueue(queue)).toThrow("not empty");
   expect(drain()).toEqual([slot]);
   freeSlot(slot);
   expectRefused();
@@ -177,10 +174,3 @@ test("Q5: a waker notifies a sleeper, and only a sleeper", async () => {
 test("Q5: two threads that sleep with no timeout wake each other 20,000 times", async () => {
   expect(await runFixture("ping-pong.ts")).toEqual({ rounds: 20_000 });
 }, 120_000);
-
-test("freeing a queue releases its pending sleep", async () => {
-  const other = allocateQueue();
-  const sleep = sleepAsync(other);
-  freeQueue(other);
-  expect(await sleep).toBe("ok");
-});

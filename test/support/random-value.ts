@@ -1,17 +1,8 @@
+import { seededRandom } from "../../src/testing/random.ts";
+
 /** Makes values that `structuredClone` accepts. The same seed gives the same value. */
 export function randomValue(seed: number): unknown {
   return new ValueMaker(seed).value(4);
-}
-
-/** Numbers in [0, 1) from a seed. */
-export function seededRandom(seed: number): () => number {
-  let state = seed | 0;
-  return () => {
-    state = (state + 0x9e3779b9) | 0;
-    let mixed = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
-    mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
-    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
-  };
 }
 
 /** Values of 64 MiB, made one at a time. */

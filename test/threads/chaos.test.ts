@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { BlockingPool, forEach, Pool, settle, timeout, transfer } from "bun-cmp";
+import { seededRandom } from "../../src/testing/random.ts";
 import { drivers } from "../core/support.ts";
-import { seededRandom } from "../support/random-value.ts";
 import type jobs from "./fixtures/chaos-jobs.ts";
 import { fixture, TIMEOUT_MS, until } from "./support.ts";
 

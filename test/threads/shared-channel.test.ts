@@ -19,8 +19,8 @@ import {
   UsageError,
   yieldNow,
 } from "bun-cmp";
+import { seededRandom } from "../../src/testing/random.ts";
 import { drivers, failureOf } from "../core/support.ts";
-import { seededRandom } from "../support/random-value.ts";
 import { liveBuffers } from "./fixtures/live-buffers.ts";
 import type { Order } from "./fixtures/sender.ts";
 import { fixture, TIMEOUT_MS, until } from "./support.ts";
