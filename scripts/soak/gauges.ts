@@ -21,7 +21,8 @@ const linuxGauges: Gauge[] = [
 ];
 
 export const gauges: Gauge[] = [
-  { name: "heap MiB", read: heapMib, slack: 4 },
+  // The heap takes about a minute and 7 MiB to settle, so a short soak sees part of that climb.
+  { name: "heap MiB", read: heapMib, slack: 8 },
   { name: "resident MiB", read: () => process.memoryUsage.rss() / MIB, slack: 96 },
   ...(process.platform === "linux" ? linuxGauges : []),
 ];
