@@ -5,6 +5,9 @@ import { signalOf } from "./signal.ts";
 import { Task } from "./task.ts";
 import { FIRST_WAIT_FLAG, requireEventLoop, Wait } from "./wait.ts";
 
+/** As `await` does, we ignore a `then` that was put on a plain promise: it might call back twice. */
+const { then } = Promise.prototype;
+
 const SUBSCRIBED = FIRST_WAIT_FLAG;
 const SETTLED = FIRST_WAIT_FLAG << 1;
 const REJECTED = FIRST_WAIT_FLAG << 2;
@@ -24,7 +27,7 @@ class PromiseWait<T> extends Wait<T> {
     super();
     this.held = source;
     // At once, so that a rejection before the wait begins is not an unhandled one.
-    if (source instanceof Promise) this.subscribe(Promise.resolve(source));
+    if (source instanceof Promise) this.subscribe(plainPromise(source));
   }
 
   protected begin(fiber: Fiber): Progress<T> {
@@ -78,7 +81,7 @@ class PromiseWait<T> extends Wait<T> {
     const opened: unknown = typeof source === "function" ? source(signalOf(fiber)) : source;
     if (opened instanceof Task) throw new UsageError("wait() is for promises, but got a Task. Write yield* on it.");
     if (isObject(opened) && typeof (opened as PromiseLike<T>).then === "function") {
-      this.subscribe(Promise.resolve(opened));
+      this.subscribe(plainPromise(opened));
     } else if (typeof source !== "function") {
       throw new UsageError(`wait() takes a promise or a function, but got ${describeValue(source)}.`);
     } else {
@@ -96,8 +99,17 @@ class PromiseWait<T> extends Wait<T> {
     }
     const reaction = spareReactions.pop() ?? new Reaction();
     reaction.waiter = this;
-    promise.then(reaction.onFulfilled, reaction.onRejected);
+    then.call(promise, reaction.onFulfilled, reaction.onRejected);
   }
+}
+
+const standIns = new WeakMap<object, Promise<unknown>>();
+
+/** A subclass's instance keeps one stand-in, so that its waits can share. A thenable may start work anew at each wait. */
+function plainPromise(source: object): Promise<unknown> {
+  if (source.constructor === Promise || !(source instanceof Promise)) return Promise.resolve(source);
+  if (!standIns.has(source)) standIns.set(source, Promise.resolve(source));
+  return standIns.get(source) as Promise<unknown>;
 }
 
 const MAX_SPARE_REACTIONS = 64;
@@ -127,7 +139,8 @@ function shareReaction(promise: Promise<unknown>): Set<PromiseWait<unknown>> {
     for (const sharer of sharers) sharer.settle(state, outcome);
   };
   outlived.set(promise, sharers);
-  promise.then(
+  then.call(
+    promise,
     (value) => settleAll(SETTLED, value),
     (error) => settleAll(SETTLED | REJECTED, error),
   );

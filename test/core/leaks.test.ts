@@ -84,6 +84,27 @@ test("S8: cancelled waits on one pending promise do not pile up, and a later wai
   expect(await Promise.all(waiters)).toEqual(["at last", "at last"]);
 }, 30_000);
 
+test("S8: nor do those on an instance of a Promise subclass", async () => {
+  const pending = new (class extends Promise<never> {})(ignore);
+  expect(await run(growthOfLosing(() => wait(pending)))).toBeLessThan(ROUNDS / 4);
+}, 30_000);
+
+test("T3: a promise whose own then calls back twice settles no other wait", async () => {
+  let callBack: (value: string) => void = ignore;
+  const odd = Object.defineProperty(Promise.resolve("first"), "then", {
+    value(resolve: typeof callBack) {
+      callBack = resolve;
+      queueMicrotask(() => resolve("first"));
+    },
+  });
+  expect(await run(wait(odd))).toBe("first");
+  const { promise, resolve } = Promise.withResolvers<string>();
+  const second = run(wait(promise));
+  callBack("first again");
+  resolve("second");
+  expect(await second).toBe("second");
+});
+
 test("S8: a long-lived task does not collect the signals of its arms", async () => {
   const growth = await run(function* () {
     const before = liveObjects();
