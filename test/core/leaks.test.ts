@@ -91,6 +91,7 @@ test("S8: nor do those on an instance of a Promise subclass", async () => {
 
 test("T3: a promise whose own then calls back twice settles no other wait", async () => {
   let callBack: (value: string) => void = ignore;
+  // biome-ignore lint/suspicious/noThenProperty: it is what this tests
   const odd = Object.defineProperty(Promise.resolve("first"), "then", {
     value(resolve: typeof callBack) {
       callBack = resolve;
