@@ -5,9 +5,6 @@ import { signalOf } from "./signal.ts";
 import { Task } from "./task.ts";
 import { FIRST_WAIT_FLAG, requireEventLoop, Wait } from "./wait.ts";
 
-/** As `await` does, we ignore a `then` that was put on a plain promise: it might call back twice. */
-const { then } = Promise.prototype;
-
 const SUBSCRIBED = FIRST_WAIT_FLAG;
 const SETTLED = FIRST_WAIT_FLAG << 1;
 const REJECTED = FIRST_WAIT_FLAG << 2;
@@ -99,17 +96,22 @@ class PromiseWait<T> extends Wait<T> {
     }
     const reaction = spareReactions.pop() ?? new Reaction();
     reaction.waiter = this;
-    then.call(promise, reaction.onFulfilled, reaction.onRejected);
+    promise.then(reaction.onFulfilled, reaction.onRejected);
   }
 }
 
 const standIns = new WeakMap<object, Promise<unknown>>();
 
-/** A subclass's instance keeps one stand-in, so that its waits can share. A thenable may start work anew at each wait. */
+/** A promise whose `then` is the built-in one, and so calls back just once. */
 function plainPromise(source: object): Promise<unknown> {
-  if (source.constructor === Promise || !(source instanceof Promise)) return Promise.resolve(source);
-  if (!standIns.has(source)) standIns.set(source, Promise.resolve(source));
-  return standIns.get(source) as Promise<unknown>;
+  return source instanceof Promise && source.then === Promise.prototype.then ? source : standInFor(source);
+}
+
+/** A promise keeps one stand-in, so that its waits can share. A thenable may start its work anew at each wait. */
+function standInFor(source: object): Promise<unknown> {
+  const standIn = standIns.get(source) ?? new Promise((resolve) => resolve(source));
+  if (source instanceof Promise) standIns.set(source, standIn);
+  return standIn;
 }
 
 const MAX_SPARE_REACTIONS = 64;
@@ -139,8 +141,7 @@ function shareReaction(promise: Promise<unknown>): Set<PromiseWait<unknown>> {
     for (const sharer of sharers) sharer.settle(state, outcome);
   };
   outlived.set(promise, sharers);
-  then.call(
-    promise,
+  promise.then(
     (value) => settleAll(SETTLED, value),
     (error) => settleAll(SETTLED | REJECTED, error),
   );
