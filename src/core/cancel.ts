@@ -53,13 +53,19 @@ export function abort(controller: AbortController): void {
 }
 
 function interruptWait(fiber: Fiber): void {
+  if (fiber.mask === 0) breakOffWait(fiber);
+}
+
+/** Cancels the fiber's wait, shielded or not. True if the wait withdrew, and the fiber is queued to unwind. */
+export function breakOffWait(fiber: Fiber): boolean {
   const wait = fiber.wait;
-  if (wait === null || fiber.mask > 0 || wait.state & INTERRUPTED) return;
+  if (wait === null || wait.state & INTERRUPTED) return false;
   wait.state |= INTERRUPTED;
-  if (!withdraw(fiber)) return;
+  if (!withdraw(fiber)) return false;
   fiber.wait = null;
   fiber.flags |= MUST_UNWIND;
   fiber.wake();
+  return true;
 }
 
 /** A user's cancellation callback that throws is a cleanup that failed (S3). */

@@ -1,7 +1,7 @@
 import { DeadlockError } from "../errors.ts";
-import { INTERRUPTED, withdraw } from "./cancel.ts";
+import { breakOffWait, withdraw } from "./cancel.ts";
 import { describeTree, walkTree } from "./dump.ts";
-import { ENDED, MUST_UNWIND } from "./fiber.ts";
+import { ENDED } from "./fiber.ts";
 import { dismiss } from "./ready-queue.ts";
 import { Request } from "./request.ts";
 import type { Root } from "./root.ts";
@@ -41,13 +41,6 @@ function abandon(root: Root): void {
 /** What the cancellation did not reach is shielded, so its waits throw, and the remaining cleanup still runs. */
 function throwAtShieldedWaits(root: Root, error: DeadlockError): void {
   for (const { fiber, isLeaf } of [...walkTree(root.fiber)]) {
-    const wait = fiber.wait;
-    if (!isLeaf || wait === null || wait.state & INTERRUPTED) continue;
-    wait.state |= INTERRUPTED;
-    if (!withdraw(fiber)) continue;
-    fiber.wait = null;
-    fiber.flags |= MUST_UNWIND;
-    fiber.needExtras().injected = new Request("throw", error);
-    fiber.wake();
+    if (isLeaf && breakOffWait(fiber)) fiber.needExtras().injected = new Request("throw", error);
   }
 }

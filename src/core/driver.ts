@@ -17,7 +17,7 @@ import {
   UNWINDING,
 } from "./frame.ts";
 import { dismissFiber } from "./ready-queue.ts";
-import { finished, type Progress, RESUME, RETRY, Request, SUSPEND, UNWIND } from "./request.ts";
+import { finished, type Progress, RESUME, RETRY, type Request, SUSPEND, UNWIND } from "./request.ts";
 import { CONSUMED, swallowedWaitError } from "./task.ts";
 import { thread } from "./thread.ts";
 import { stopUnwinding, unwind } from "./unwinding.ts";
@@ -118,7 +118,7 @@ function leave(fiber: Fiber, frame: Frame<unknown>, failed: boolean, outcome: un
     if (failed) fiber.addCleanupFailure(outcome);
   } else if (!failed && isTask(outcome) && !(outcome.state & CONSUMED)) {
     const message = "A task returned a Task that nobody has consumed. Write return yield* work(), not return work().";
-    return new Request("failed", new UsageError(message));
+    return failure(new UsageError(message));
   }
   if (frame.defers !== undefined) {
     frame.generator = runDefers(fiber, frame, failed && !unwinding, outcome);

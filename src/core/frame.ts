@@ -96,6 +96,7 @@ export function toRequest(yielded: unknown): Request {
 export function failure(error: unknown): Request {
   return new Request("failed", error);
 }
+
 function returned(value: unknown): Request {
   return new Request("returned", value);
 }

@@ -39,10 +39,6 @@ export class Root implements Owner {
     newestRoot = this;
   }
 
-  get hasFailed(): boolean {
-    return this.fatal !== null;
-  }
-
   /** Cancels the tree, and makes the run fail with `error` whatever its tasks catch. */
   fail(error: unknown): void {
     this.fatal = { error: this.fatal === null ? error : addFailure(this.fatal.error, error) };
@@ -77,8 +73,8 @@ export function startRoot<T>(
   });
 }
 
-export function failRoot(fiber: Fiber, error: unknown): void {
+export function rootOf(fiber: Fiber): Root {
   let top = fiber;
   while (top.parent !== null) top = top.parent;
-  (top.owner as Root).fail(error);
+  return top.owner as Root;
 }

@@ -4,10 +4,10 @@ import { UsageError } from "../errors.ts";
 import { allowanceOf } from "./allowance.ts";
 import { yieldsThroughHelper } from "./bare-helper.ts";
 import type { Fiber } from "./fiber.ts";
-import { type Frame, MASKING, OVERDUE, type Resumable, toRequest, UNWINDING } from "./frame.ts";
+import { type Frame, failure, MASKING, OVERDUE, type Resumable, toRequest, UNWINDING } from "./frame.ts";
 import { functionName } from "./names.ts";
 import { FINISHED, type Progress, RETRY, Request } from "./request.ts";
-import { failRoot } from "./root.ts";
+import { rootOf } from "./root.ts";
 import { MAX_INLINE_DEPTH, thread } from "./thread.ts";
 
 /** Each `return()` gets past one `finally` that yields. A frame that outlasts this many is dropped. */
@@ -24,9 +24,9 @@ export function unwind(fiber: Fiber, frame: Frame<unknown>): Progress<unknown> {
     if (progress.done || (progress instanceof Request && progress.kind === "failed")) return progress;
     if (frame.state & OVERDUE) continue;
     if (progress.value !== RETRY) {
-      failRoot(fiber, toRequest(progress.value).payload);
+      rootOf(fiber).fail(toRequest(progress.value).payload);
     } else if (yieldsThroughHelper(generator)) {
-      failRoot(fiber, bareHelperError(frame));
+      rootOf(fiber).fail(bareHelperError(frame));
     } else {
       allowanceOf(fiber);
       return RETRY;
@@ -42,7 +42,7 @@ function returnWithoutStarting(generator: Resumable): Progress<unknown> {
   try {
     return generator.return(undefined);
   } catch (error) {
-    return new Request("failed", error);
+    return failure(error);
   } finally {
     thread.depth = depth;
   }

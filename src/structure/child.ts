@@ -4,6 +4,7 @@ import { ENDED, FAILED, type Fiber, type Joiner, RETURNED } from "../core/fiber.
 import { Group } from "../core/group.ts";
 import { taskName } from "../core/names.ts";
 import { finished, type Progress } from "../core/request.ts";
+import { rootOf } from "../core/root.ts";
 import type { Task } from "../core/task.ts";
 import { Wait } from "../core/wait.ts";
 import { CancelledError, DeadlockError } from "../errors.ts";
@@ -54,9 +55,8 @@ class Join<T> extends Wait<T> implements Joiner {
     const target = this.target as Fiber;
     if (target.flags & ENDED) return fiber.loop.spend() ? this.resume() : fiber.giveWay(this);
     if (dependsOn(target, fiber)) {
-      let top = fiber;
-      while (top.parent !== null) top = top.parent;
-      throw new DeadlockError(`A task joined a child that cannot end before the task does.\n${describeTree(top)}`);
+      const tree = describeTree(rootOf(fiber).fiber);
+      throw new DeadlockError(`A task joined a child that cannot end before the task does.\n${tree}`);
     }
     const extras = target.needExtras();
     extras.joiners ??= new Set();
